@@ -1,7 +1,21 @@
 """The one record type that every reader yields and every command takes."""
 
+import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
+from unicodedata import normalize
+
+# Control characters, MARC's non-sorting marks, soft hyphens, zero-width spaces and direction marks.
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def clean(text: str) -> str:
+    """`text` in Unicode's composed form, without invisible characters or spare spaces."""
+    if "  " in text or not text.isprintable():
+        text = " ".join(_INVISIBLE.sub("", text).split())
+    return normalize("NFC", text.strip())
 
 
 @dataclass(slots=True)
@@ -13,8 +27,22 @@ class Record:
     text: dict[str, str] = field(default_factory=dict)  # text by field
     targets: list[str] = field(default_factory=list)
     title: str = ""  # only shown
-    source: Any = None  # the row or MARC record, for writing results back
+    source: Any = None  # the row or `MarcSource`, for writing results back
 
     @property
     def has_input(self) -> bool:
         return any(self.terms.values()) or any(self.text.values())
+
+
+class MarcField(NamedTuple):
+    tag: str
+    indicators: str
+    subfields: tuple[tuple[str, str], ...]  # code and value
+
+
+@dataclass(slots=True)
+class MarcSource:
+    """What a record keeps of the MARC record it came from."""
+
+    targets: list[tuple[str, MarcField]]  # each value of the target, with the field that gave it
+    original: Any = None  # ISO 2709 bytes or a MARCXML element; kept only for writing back

@@ -1,0 +1,53 @@
+"""The corpus formats that are Annif's own: short texts in TSV, and a folder of full texts."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from lsinet.readers.source import File, Row, open_file
+from lsinet.schema import Reading
+from lsinet.vocabulary import URI, identifier
+
+
+def _are_uris(cell: str) -> bool:
+    return all(URI.fullmatch(identifier(value)) for value in cell.split())
+
+
+def is_short_text(lines: list[str]) -> bool:
+    """Whether a file opens with text, a tab and URIs, where a table would have its header."""
+    ends = [line.rpartition("\t")[2] if "\t" in line else "" for line in lines if line.strip()]
+    return any(map(str.strip, ends)) and _are_uris(next(filter(str.strip, ends)))
+
+
+def short_texts(file: File, lines: Iterable[str]) -> Iterator[Row]:
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            text, tab, subjects = line.rstrip("\r\n").rpartition("\t")
+            while not subjects.strip() and "\t" in text and _are_uris(text.rpartition("\t")[2]):
+                text, tab, subjects = text.rpartition("\t")
+            if not tab:
+                file.damaged(number, "there is no tab between the text and its subjects")
+            elif not _are_uris(subjects):
+                file.damaged(number, "what follows the last tab is not a list of URIs")
+            else:
+                row = {"text": text, "subjects": subjects.split()}
+                yield number, row, row
+
+
+def full_text(file: File) -> Iterator[Row]:
+    """One record from `x.txt`, with the subjects in `x.tsv` or `x.key`."""
+    path, pieces = Path(file.name), []
+    for piece in file.text():
+        pieces.append(piece)
+        if len(pieces) > 17:
+            raise file.too_large(1)
+    beside = [other for other in (path.with_suffix(".tsv"), path.with_suffix(".key")) if other.exists()]
+    row = {"id": path.stem, "text": "".join(pieces), "subjects": _subjects(beside[:1], file.reading)}
+    yield 1, row, row
+
+
+def _subjects(paths: list[Path], reading: Reading) -> list[str]:
+    subjects = []
+    for path in paths:
+        with open_file(path, reading) as file:
+            subjects += [line.strip().partition("\t")[0] for line in file.lines()]
+    return subjects

@@ -1,0 +1,157 @@
+"""An open input file: its bytes, its lines, and the limits on both."""
+
+import gzip
+import io
+import logging
+import sys
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import webencodings
+
+from lsinet.errors import ConfigError, InputError
+from lsinet.schema import Reading
+
+MEGABYTE = 1 << 20
+MAX_RECORD = 16 * MEGABYTE
+MAX_EXPANSION = 400  # real catalogues unpack to between 3 and 30 times their size
+FREE_EXPANSION = 64 * MEGABYTE
+
+# What a format's reader yields: the line or record number, the values by field, and the source.
+Row = tuple[int, Mapping[str, Any], Any]
+
+log = logging.getLogger("lsinet")
+
+
+def ending(path: str | Path) -> str:
+    """A file's ending in small letters, without the dot or `.gz`."""
+    return Path(str(path).lower().removesuffix(".gz")).suffix[1:]
+
+
+class Source:
+    """Where rows come from, and what to do about a damaged one."""
+
+    def __init__(self, name: str, reading: Reading, unit: str = "line") -> None:
+        self.name, self.reading = name, reading
+        self.unit = unit  # what a row's number counts
+        self.cells = False  # whether one string may hold several values
+        self.skippable = True
+        self.skipped = 0
+
+    def error(self, number: int | None, cause: str) -> InputError:
+        return InputError(f"{self.name}{f', {self.unit} {number}' if number else ''}: {cause}")
+
+    def damaged(self, number: int, cause: str) -> None:
+        """Stop the run, or count the record as skipped if the user asked for that."""
+        if not self.reading.skip_bad:
+            advice = ", or pass --skip-bad to leave it out" if self.skippable else ""
+            raise self.error(number, f"{cause}. Mend it{advice}.") from None
+        self.skipped += 1
+        if self.skipped <= 10:
+            log.warning("%s", self.error(number, f"{cause}."))
+
+    def check_expansion(self, packed: int, unpacked: int) -> None:
+        if unpacked > max(FREE_EXPANSION, MAX_EXPANSION * packed):
+            raise self.error(None, f"it unpacks to over {MAX_EXPANSION} times its size, which is the limit.")
+
+
+class File(Source):
+    """A stream of bytes, gzipped or not, that can be read once. `head` is its beginning."""
+
+    def __init__(self, name: str, stream: IO[bytes], reading: Reading) -> None:
+        super().__init__(name, reading)
+        self._stream = stream
+        self._unread = stream.read(MEGABYTE)
+        self._packed = self._unpacked = 0
+        self._gzip = gzip.GzipFile(fileobj=self) if self._unread.startswith(b"\x1f\x8b") else None
+        self.head = self._chunk()
+
+    def read(self, size: int = MEGABYTE) -> bytes:
+        """The bytes as they are stored."""
+        chunk, self._unread = self._unread[:size], self._unread[size:]
+        chunk = chunk or self._stream.read(size)
+        self._packed += len(chunk)
+        return chunk
+
+    def seek(self, offset: int) -> int:
+        raise io.UnsupportedOperation
+
+    def _chunk(self) -> bytes:
+        try:
+            chunk = (self._gzip or self).read(MEGABYTE)
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise self.error(
+                None, f"the gzip file is damaged or cut short ({error}). Copy it again."
+            ) from None
+        self._unpacked += len(chunk)
+        self.check_expansion(self._packed, self._unpacked)
+        return chunk
+
+    def chunks(self) -> Iterator[bytes]:
+        yield self.head
+        yield from iter(self._chunk, b"")
+
+    def seekable_bytes(self) -> IO[bytes]:
+        """For the formats that keep their index at the end."""
+        if self._gzip or not self._stream.seekable():
+            return io.BytesIO(b"".join(self.chunks()))
+        self._stream.seek(0)
+        return self._stream
+
+    @property
+    def opening(self) -> str:
+        """The first characters that are not blank, for telling formats apart."""
+        return webencodings.decode(self.head[:4096], "utf-8")[0].lstrip()
+
+    def text(self) -> Iterator[str]:
+        """The text, in pieces. A byte-order mark outranks `--encoding`."""
+        label = self.reading.encoding or "utf-8"
+        encoding = webencodings.lookup(label) or webencodings.lookup(label.replace("-", ""))
+        if encoding is None:
+            raise ConfigError(f"--encoding {label} is not known. Try utf-8, cp1252, iso-8859-2 or shift_jis.")
+        decoder, line = webencodings.IncrementalDecoder(encoding, errors="strict"), 1
+        try:
+            for chunk in self.chunks():
+                piece = decoder.decode(chunk)
+                if "\0" in piece:
+                    line += piece.count("\n", 0, piece.index("\0"))
+                    raise self.error(line, "this is not text. If it is UTF-16, pass --encoding utf-16le.")
+                line += piece.count("\n")
+                yield piece
+            yield decoder.decode(b"", final=True)
+        except UnicodeDecodeError as error:
+            raise self.error(
+                line + error.object.count(b"\n", 0, error.start),
+                f"the text is not {error.encoding.upper()}. Name the file's encoding with --encoding "
+                "(Windows in western Europe and the Americas saves cp1252), or save it as UTF-8.",
+            ) from None
+
+    def lines(self) -> Iterator[str]:
+        """The lines, each with its own line end."""
+        rest, count = "", 0
+        for piece in self.text():
+            lines = io.StringIO(rest + piece, newline="").readlines()
+            if lines and len(lines[0]) > MAX_RECORD:
+                raise self.too_large(count + 1)
+            rest = lines.pop() if lines else ""
+            count += len(lines)
+            yield from lines
+        if rest:
+            yield rest
+
+    def too_large(self, number: int) -> InputError:
+        return self.error(number, f"the record is over {MAX_RECORD // MEGABYTE} MB long, which is the limit.")
+
+
+@contextmanager
+def open_file(path: str | Path, reading: Reading) -> Iterator[File]:
+    """Open a path, or standard input for `-`."""
+    with ExitStack() as stack:
+        try:
+            stream = sys.stdin.buffer if str(path) == "-" else stack.enter_context(Path(path).open("rb"))
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}. Check the path.") from None
+        yield File("standard input" if str(path) == "-" else str(path), stream, reading)

@@ -1,0 +1,156 @@
+"""From rows of any format to records."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any, Literal
+
+from lsinet.errors import InputError
+from lsinet.readers.formats import paths_of, sources
+from lsinet.readers.names import ABSENT, Wanted, look_up, no_such_field
+from lsinet.readers.source import Source, log
+from lsinet.readers.values import BadValueError, Identifiers, text_of
+from lsinet.records import Record
+from lsinet.schema import Fields, Reading, Schema
+
+Role = Literal["train", "suggest", "background"]
+HELD_BACK = 1000  # records wait this long for a field to turn up, so a wrong name fails before any output
+_CELL_SEPARATOR = re.compile(r"[;|]")
+
+
+def read(data: Any, schema: Schema, *, role: Role = "train", **overrides: Any) -> Iterator[Record]:
+    """Stream the records of a path, `-`, several paths, a folder, dicts or a data frame.
+
+    For "train" every named field must occur; for "suggest" one input field is enough; "background"
+    reads `text` where a record has none of them. `overrides` replace the schema's reading options.
+    """
+    given = {name: value for name, value in overrides.items() if value}
+    if "input_format" in given:
+        given["endings"] = None
+    reading = replace(schema.reading, **given) if given else schema.reading
+    return _Run(schema, role, reading).records(data)
+
+
+def _wanted(fields: Fields, role: Role) -> Wanted:
+    inputs = (*fields.terms, *fields.text, *(["text"] if role == "background" else []))
+    target = (fields.target,) if fields.target and role != "background" else ()
+    required = (*inputs, *target, *([fields.id] if fields.id != Fields.id else []))
+    return Wanted(
+        names=(*inputs, *target, fields.id, fields.title),
+        required=required if role == "train" else (),
+        one_of=inputs,
+        values=(*fields.terms, *target),
+        target=target[0] if target else None,
+        keep_source=role == "suggest",
+    )
+
+
+def _in_memory(data: Any, reading: Reading) -> tuple[Source, Iterator[Any]]:
+    source = Source("the records", reading, "record")
+    if hasattr(data, "to_pylist"):  # Arrow
+        data = data.to_pylist()
+    elif hasattr(data, "columns"):  # pandas or Polars
+        source.cells = True
+        data = data.iter_rows(named=True) if hasattr(data, "iter_rows") else _frame_rows(data)
+    elif isinstance(data, Mapping | Record):
+        data = [data]
+    elif not isinstance(data, Iterable):
+        raise InputError(f"Records must be a path, dicts or a data frame, not {type(data).__name__}.")
+    return source, ((number, row, row) for number, row in enumerate(data, 1))
+
+
+def _frame_rows(frame: Any) -> Iterator[dict[str, Any]]:
+    frame = frame.reset_index() if frame.index.name and frame.index.name not in frame.columns else frame
+    columns = list(map(str, frame.columns))
+    return (dict(zip(columns, row, strict=True)) for row in frame.itertuples(index=False, name=None))
+
+
+class _Run:
+    """One pass over the data."""
+
+    def __init__(self, schema: Schema, role: Role, reading: Reading) -> None:
+        self.fields, self.role, self.reading = schema.fields, role, reading
+        self.wanted = _wanted(schema.fields, role)
+        self.terms = [Identifiers(schema, name, False) for name in schema.fields.terms]
+        self.target = Identifiers(schema, self.wanted.target, True) if self.wanted.target else None
+        self.unseen = set(self.wanted.names)
+        self.columns: dict[str, None] = {}
+        self.missing: str | None = None
+        self.position = 0
+
+    def records(self, data: Any) -> Iterator[Record]:
+        paths = paths_of(data)
+        held: list[Record] = []
+        skipped = 0
+        for source, rows in (
+            sources(paths, self.reading, self.wanted) if paths else [_in_memory(data, self.reading)]
+        ):
+            for record in self._build(source, rows):
+                if self.missing and self.position <= HELD_BACK:
+                    held.append(record)
+                    continue
+                if held:
+                    yield from held
+                    held.clear()
+                yield record
+            skipped += source.skipped
+        name = ", ".join(map(str, paths)) if paths else "the records"
+        if self.missing:
+            raise InputError(f"{name}: {no_such_field(self.missing, self.columns)}")
+        if skipped:
+            log.warning("Skipped %d damaged record%s.", skipped, "s" * (skipped > 1))
+        if paths and self.columns and self.role != "background":
+            named = {*self.wanted.one_of, self.fields.id, self.fields.title} - {Fields.id, Fields.title}
+            for field in sorted(self.unseen & (named | set(self.wanted.one_of))):
+                log.warning('%s: no record has the field "%s".', name, field)
+        for values in self.terms if self.target is None else [*self.terms, self.target]:
+            values.report()
+
+    def _build(self, source: Source, rows: Iterable[Any]) -> Iterator[Record]:
+        fields, target, keep = self.fields, self.target, self.wanted.keep_source
+        given = self.reading.separator and re.compile(re.escape(self.reading.separator.replace("\\t", "\t")))
+        name = ""
+
+        def get(field: str) -> Any:
+            nonlocal name
+            name = field
+            value = row.get(field, ABSENT)
+            if value is ABSENT and (value := look_up(row, field)) is ABSENT:
+                return ""
+            return value
+
+        for number, row, origin in rows:
+            self.position += 1
+            if type(row) is not dict:
+                if isinstance(row, Record):
+                    yield row
+                    continue
+                if not isinstance(row, Mapping):
+                    source.damaged(number, f"a record must be a dict, not {type(row).__name__}")
+                    continue
+            if self.unseen and (self.missing or self.position <= HELD_BACK):
+                self._notice_fields(row)
+            separator = given or (_CELL_SEPARATOR if source.cells else None)
+            try:
+                record = Record(text_of(get(fields.id)) or str(self.position), {}, {}, [])
+                for values in self.terms:
+                    record.terms[values.field] = values.read(get(values.field), separator)
+                for field in fields.text:
+                    record.text[field] = text_of(get(field))
+                if target is not None:
+                    record.targets = target.read(get(target.field), separator)
+                record.title = record.text.get(fields.title) or text_of(get(fields.title))
+                if self.role == "background" and not record.has_input:
+                    record.text["text"] = text_of(get("text"))
+            except BadValueError as error:
+                source.damaged(number, f'"{name}" {error}'.replace("FIELD", name))
+                continue
+            if keep or origin is not row:
+                record.source = origin
+            yield record
+
+    def _notice_fields(self, row: Mapping[str, Any]) -> None:
+        self.unseen -= {name for name in self.unseen if name in row or look_up(row, name) is not ABSENT}
+        self.missing = self.wanted.missing(set(self.wanted.names) - self.unseen)
+        if len(self.columns) < HELD_BACK:
+            self.columns |= dict.fromkeys(row)

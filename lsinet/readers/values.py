@@ -1,0 +1,138 @@
+"""From what a file holds in a field to clean text, or to resolved identifiers."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from lsinet.readers.source import log
+from lsinet.readers.table import Columns
+from lsinet.records import clean
+from lsinet.schema import Schema
+from lsinet.vocabulary import URI, identifier
+
+MAX_DEPTH = 20
+REMEMBERED = 200_000  # distinct values; memory must not grow with the input
+_NAMING_KEYS = ("uri", "@id", "id", "notation", "label", "name", "value")
+
+
+class BadValueError(Exception):
+    """A field holds something that is not text."""
+
+
+def strings(value: Any, depth: int = 0) -> list[str]:
+    """The text in a value of JSON, Arrow or pandas. Their ways of saying "nothing" give none."""
+    if isinstance(value, str):
+        return [value]
+    if depth > MAX_DEPTH:
+        raise BadValueError(f"is nested over {MAX_DEPTH} levels deep")
+    if isinstance(value, BadValueError):
+        raise value
+    if isinstance(value, Mapping):
+        for key in _NAMING_KEYS:
+            if found := [text for text in strings(value.get(key), depth + 1) if text]:
+                return found
+        if any(value.values()):
+            raise BadValueError(
+                f"holds an object with no uri, id or label; name one of its keys, as in FIELD.{next(iter(value))}"
+            )
+        return []
+    if isinstance(value, bytes):
+        raise BadValueError("holds bytes, not text")
+    if isinstance(value, set | frozenset):
+        value = sorted(value, key=str)
+    if isinstance(value, list | tuple) or getattr(value, "ndim", 0):
+        return [text for item in value for text in strings(item, depth + 1)]
+    if isinstance(value, bool):
+        return [str(value).lower()]
+    # pandas turns a column of whole numbers into floats when it has gaps.
+    text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    return [] if text in ("None", "nan", "NaT", "<NA>") else [text]
+
+
+def text_of(value: Any) -> str:
+    if type(value) is str:
+        return clean(value)
+    return " ".join(dict.fromkeys(filter(None, map(clean, strings(value)))))
+
+
+class Identifiers(dict[str, list[tuple[str, str]]]):
+    """One field's values, each resolved once: the keys and ids that a value stands for."""
+
+    def __init__(self, schema: Schema, field: str, is_target: bool) -> None:
+        self.schema, self.field, self.is_target = schema, field, is_target
+        self.vocabulary = schema.vocabulary(field)
+        self.remarks: dict[str, Counter[str]] = {}
+
+    def read(self, value: Any, separator: re.Pattern[str] | None) -> list[str]:
+        if type(value) is not list:
+            whole = not isinstance(value, str | Columns) or separator is None
+            value = (
+                strings(value)
+                if whole
+                else [p for cell in strings(value) for p in self._split(cell, separator)]
+            )
+        found: dict[str, str] = {}
+        for item in value:
+            if type(item) is not str:
+                return self.read(strings(value), None)
+            for key, name in self[item]:
+                if key not in found:
+                    found[key] = name
+        return list(found.values())
+
+    def _split(self, cell: str, separator: Any) -> list[str]:
+        parts = separator.split(cell)
+        # A name in the vocabulary may hold a semicolon.
+        return (
+            [cell]
+            if len(parts) > 1 and self.vocabulary.names and self.vocabulary.find(clean(cell))
+            else parts
+        )
+
+    def __missing__(self, written: str) -> list[tuple[str, str]]:
+        value, schema = identifier(written), self.schema
+        if not value:
+            return []
+        names = schema.classes(value) if self.is_target else schema.resolve(self.field, value)
+        pairs = [(self.vocabulary.key(name), name) for name in names]
+        if remark := self._remark(value, names):
+            counts = self.remarks.setdefault(remark, Counter())
+            counts[value if value in counts or len(counts) < REMEMBERED else "…"] += 1
+        else:
+            if len(self) >= REMEMBERED:
+                self.clear()
+            self[written] = pairs
+        return pairs
+
+    def _remark(self, value: str, names: list[str]) -> str | None:
+        found = self.vocabulary.find(value) if self.vocabulary.names else [value]
+        roll_up = self.schema.roll_up
+        if not names:
+            return "excluded or deprecated, and left out"
+        if len(found) > 1:
+            return "the name of several concepts, and kept as written"
+        if not found and not (self.is_target and all(name in self.vocabulary.names for name in names)):
+            return "not in its vocabulary, and kept as written"
+        if (
+            self.is_target
+            and roll_up.mapping
+            and found
+            and self.vocabulary.key(found[0]) not in roll_up.mapping
+        ):
+            return "not in the roll-up file, and kept as written" if names == found else None
+        if self.is_target and roll_up.prefix and names == found and URI.fullmatch(names[0]):
+            return None if names[0] in self.vocabulary.notations else "without a notation, and not rolled up"
+        return None
+
+    def report(self) -> None:
+        for remark, counts in self.remarks.items():
+            commonest = "; ".join(f"{value[:80]} ({count:,})" for value, count in counts.most_common(5))
+            log.warning(
+                "%s: %s %s: %s%s",
+                self.field,
+                f"{len(counts):,} values ({counts.total():,} uses) are" if len(counts) > 1 else "1 value is",
+                remark,
+                commonest,
+                "; …" if len(counts) > 5 else "",
+            )
