@@ -45,4 +45,4 @@ class MarcSource:
     """What a record keeps of the MARC record it came from."""
 
     targets: list[tuple[str, MarcField]]  # each value of the target, with the field that gave it
-    original: Any = None  # ISO 2709 bytes or a MARCXML element; kept only for writing back
+    record: Any = None  # the whole of it, kept only for writing back

@@ -25,8 +25,14 @@ class Reading:
     encoding: str | None = None
     separator: str | None = None
     input_format: str | None = None
-    endings: tuple[str, ...] | None = None  # the files that `input_format` was given for; None is all
+    endings: tuple[str, ...] | None = None  # of the files that the options were given for; None is all
     skip_bad: bool = False
+    overridden: tuple[str, ...] = ()  # the options given for this run
+
+    def for_ending(self, option: str, ending: str) -> str | None:
+        """An option's value, unless it is remembered from files of another kind."""
+        holds = option in self.overridden or self.endings is None or ending in self.endings
+        return getattr(self, option) if holds else None
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,15 @@ class Schema:
 
     def names(self, field: str | None, value: str) -> tuple[str, ...]:
         """A concept's names in the vocabulary: the preferred one, then its synonyms."""
-        return tuple(self.vocabulary(field).names.get(value, ()))
+        names = self.vocabulary(field).names.get(value, ())
+        if not names and self.marc_fields and field == self.fields.target:
+            # A class that MARC records cite by its number has its name beside it.
+            subfields = (
+                self.marc_fields[key].subfields if (key := self.key(field, value)) in self.marc_fields else ()
+            )
+            if any(code == "0" and text.endswith(value) for code, text in subfields):
+                return tuple(identifier(text).rstrip(".,") for code, text in subfields if code == "a")[:1]
+        return tuple(names)
 
     def resolve(self, field: str | None, value: str) -> list[str]:
         """The live concepts that a value stands for, or the value itself if the vocabulary cannot say."""
@@ -104,7 +118,9 @@ class Schema:
 
     def to_json(self) -> dict[str, Any]:
         """`skip_bad` is left out: records are skipped only in a run that asks for it."""
-        reading = {name: value for name, value in asdict(self.reading).items() if name != "skip_bad"}
+        reading = {
+            name: getattr(self.reading, name) for name in ("encoding", "separator", "input_format", "endings")
+        }
         return {
             "fields": asdict(self.fields),
             "reading": reading,

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from lsinet.readers.source import File, Row, open_file
+from lsinet.readers.names import Wanted
+from lsinet.readers.source import MAX_RECORD, File, Row, open_file
 from lsinet.schema import Reading
 from lsinet.vocabulary import URI, identifier
 
@@ -15,16 +16,18 @@ def _are_uris(cell: str) -> bool:
 def is_short_text(lines: list[str]) -> bool:
     """Whether a file opens with text, a tab and URIs, where a table would have its header."""
     ends = [line.rpartition("\t")[2] if "\t" in line else "" for line in lines if line.strip()]
-    return any(map(str.strip, ends)) and _are_uris(next(filter(str.strip, ends)))
+    return bool(ends) and all(ends[:1]) and _are_uris(next(filter(str.strip, ends), ""))
 
 
-def short_texts(file: File, lines: Iterable[str]) -> Iterator[Row]:
+def short_texts(file: File, lines: Iterable[str], wanted: Wanted) -> Iterator[Row]:
     for number, line in enumerate(lines, 1):
         if line.strip():
             text, tab, subjects = line.rstrip("\r\n").rpartition("\t")
             while not subjects.strip() and "\t" in text and _are_uris(text.rpartition("\t")[2]):
                 text, tab, subjects = text.rpartition("\t")
-            if not tab:
+            if not tab and not wanted.required:
+                yield number, {"text": subjects}, {"text": subjects}
+            elif not tab:
                 file.damaged(number, "there is no tab between the text and its subjects")
             elif not _are_uris(subjects):
                 file.damaged(number, "what follows the last tab is not a list of URIs")
@@ -38,7 +41,7 @@ def full_text(file: File) -> Iterator[Row]:
     path, pieces = Path(file.name), []
     for piece in file.text():
         pieces.append(piece)
-        if len(pieces) > 17:
+        if sum(map(len, pieces)) > MAX_RECORD:
             raise file.too_large(1)
     beside = [other for other in (path.with_suffix(".tsv"), path.with_suffix(".key")) if other.exists()]
     row = {"id": path.stem, "text": "".join(pieces), "subjects": _subjects(beside[:1], file.reading)}

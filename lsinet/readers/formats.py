@@ -33,9 +33,8 @@ def paths_of(data: Any) -> list[Path] | None:
 
 
 def reader_of(file: File) -> str:
-    reading, suffix = file.reading, ending(file.name)
-    if reading.input_format and (reading.endings is None or suffix in reading.endings):
-        name = reading.input_format.lower().lstrip(".")
+    if given := file.reading.for_ending("input_format", file.ending):
+        name = given.lower().lstrip(".")
         if name not in (*READERS, "annif"):
             raise ConfigError(f"--input-format {name} is not known. Choose from {', '.join(READERS)}, annif.")
         return READERS.get(name, name)
@@ -45,10 +44,12 @@ def reader_of(file: File) -> str:
         return "workbook"
     if file.head.startswith(b"PAR1"):
         return "parquet"
-    if re.match(r"<(\?xml|!--|!DOCTYPE|[\w:-]+[\s>])", file.opening):
+    if file.opening.startswith("<?xml"):
         return "xml"
-    if suffix in READERS:
-        return READERS[suffix]
+    if file.ending in READERS:
+        return READERS[file.ending]
+    if re.match(r"<(!--|!DOCTYPE|[\w:-]+(\s+xmlns|>\s*<))", file.opening):
+        return "xml"
     if b"\x1e" in file.head and b"\x1f" in file.head:
         return "marc"
     return "json" if re.match(r'\{\s*["}]|\[\s*[{\]]', file.opening) else "table"
@@ -64,7 +65,7 @@ def sources(paths: list[Path], reading: Reading, wanted: Wanted) -> Generator[tu
                 if full_texts:
                     yield file, annif.full_text(file)
                 elif reader == "annif":
-                    yield file, annif.short_texts(file, file.lines())
+                    yield file, annif.short_texts(file, file.lines(), wanted)
                 else:
                     yield file, import_module(f"lsinet.readers.{reader}").rows(file, wanted)
 

@@ -39,7 +39,8 @@ def look_up(row: Mapping[str, Any], name: str) -> Any:
     if column is not ABSENT:
         return row[column]
     outer, _, inner = name.partition(".") if "." in name else ("metadata", "", name)
-    nested = row.get(outer)
+    if (nested := row.get(outer)) is None:
+        return ABSENT
     items = [item for item in (nested if isinstance(nested, list) else [nested]) if isinstance(item, dict)]
     found = [value for item in items if (value := look_up(item, inner)) is not ABSENT]
     return found or ABSENT
@@ -69,9 +70,12 @@ class Wanted:
         return {name for name in self.names if plain(name) in known}
 
 
-def no_such_field(name: str, columns: Iterable[object]) -> str:
+def listing(columns: Iterable[object], sought: str = "") -> str:
     there = [clean(str(column))[:60] for column in columns if plain(column)]
-    near = get_close_matches(name, there, 1)
-    listed = ", ".join(there[:80]) + (", …" if len(there) > 80 else "") or "none"
-    guess = f' Did you mean "{near[0]}"?' if near else ""
-    return f'there is no field "{name}". The fields are: {listed}.{guess}'
+    listed = ", ".join(there[:100]) + (", …" if len(there) > 100 else "") or "none"
+    guess = "".join(f' Did you mean "{near}"?' for near in get_close_matches(sought, there, 1))
+    return f"The fields are: {listed}.{guess}"
+
+
+def no_such_field(name: str, columns: Iterable[object]) -> str:
+    return f'there is no field "{name}". {listing(columns, name)}'

@@ -10,7 +10,7 @@ from typing import Any
 
 from lsinet.errors import ConfigError, InputError
 from lsinet.readers.formats import paths_of, sources
-from lsinet.readers.names import ABSENT, Wanted, look_up, plain
+from lsinet.readers.names import ABSENT, Wanted, listing, look_up, plain
 from lsinet.readers.source import ending, log, open_file
 from lsinet.readers.vocabularies import read_vocabulary, two_columns
 from lsinet.schema import Fields, Reading, RollUp, Schema
@@ -40,9 +40,7 @@ def make_schema(
     `roll_up` is a mapping, a file of one, `level:N` or `prefix:N`. `exclude` holds classes, or files of them.
     """
     paths = paths_of(data) or []
-    endings = (
-        tuple(sorted(set(map(ending, paths)))) if input_format and not any(map(Path.is_dir, paths)) else None
-    )
+    endings = None if any(map(Path.is_dir, paths)) else tuple(sorted(set(map(ending, paths))))
     reading = Reading(encoding, separator, input_format, endings, skip_bad)
     fields = Fields(_several(terms), _several(text), target, id or Fields.id, title or Fields.title)
     if not (fields.target and (fields.terms or fields.text)):
@@ -77,15 +75,19 @@ def _with_annif_defaults(fields: Fields, paths: list[Path], reading: Reading) ->
     """Annif's formats need no field options: they have `text` and `subjects`."""
     named = bool(fields.terms or fields.text or fields.target)
     if paths and (paths[0].is_file() or paths[0].is_dir()):
-        with closing(sources(paths[:1], reading, Wanted(("text", "subjects"), keep_source=True))) as files:
-            _, row, source = next((row for _, rows in files for row in rows), (0, {}, None))
-        if any(look_up(row, name) is ABSENT for name in ("text", "subjects")):
+        wanted, columns, row = Wanted(("text", "subjects")), list[str](), None
+        try:
+            with closing(sources(paths[:1], reading, wanted)) as files:
+                first = (([*file.columns] or [*row], row) for file, rows in files for _, row, _ in rows)
+                columns, row = next(first, ([], None))
+        except InputError:
+            if not named:  # otherwise reading reports it, knowing which fields to look for
+                raise
+        if any(look_up(row or {}, name) is ABSENT for name in wanted.names):
             if named:
                 return fields
-            there = ", ".join(source if isinstance(source, dict) else row) or "none"
-            raise InputError(
-                f"{paths[0]}: name its fields with --terms, --text and --target. They are: {there}."
-            )
+            advice = f"name its fields with --terms, --text and --target. {listing(columns)}"
+            raise InputError(f"{paths[0]}: {advice}")
     elif named:  # a stream cannot be looked at twice
         return fields
     if "subjects" in map(plain, (*fields.terms, *fields.text)):

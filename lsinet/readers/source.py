@@ -1,10 +1,12 @@
 """An open input file: its bytes, its lines, and the limits on both."""
 
+import codecs
 import gzip
 import io
 import logging
 import sys
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -23,12 +25,22 @@ FREE_EXPANSION = 64 * MEGABYTE
 # What a format's reader yields: the line or record number, the values by field, and the source.
 Row = tuple[int, Mapping[str, Any], Any]
 
+_SKIPPED = "damaged records skipped"
+
 log = logging.getLogger("lsinet")
 
 
 def ending(path: str | Path) -> str:
     """A file's ending in small letters, without the dot or `.gz`."""
     return Path(str(path).lower().removesuffix(".gz")).suffix[1:]
+
+
+def is_utf8(content: bytes, whole: bool = True) -> bool:
+    try:
+        codecs.utf_8_decode(content, "strict", whole)
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 class Source:
@@ -39,7 +51,9 @@ class Source:
         self.unit = unit  # what a row's number counts
         self.cells = False  # whether one string may hold several values
         self.skippable = True
-        self.skipped = 0
+        self.notes: Counter[str] = Counter()  # what was not read as it stands, and how often
+        self.columns: dict[str, None] = {}  # its fields, where the rows hold only the wanted ones
+        self.defined: set[str] = set()  # the wanted fields that its format has, even if no record does
 
     def error(self, number: int | None, cause: str) -> InputError:
         return InputError(f"{self.name}{f', {self.unit} {number}' if number else ''}: {cause}")
@@ -49,8 +63,8 @@ class Source:
         if not self.reading.skip_bad:
             advice = ", or pass --skip-bad to leave it out" if self.skippable else ""
             raise self.error(number, f"{cause}. Mend it{advice}.") from None
-        self.skipped += 1
-        if self.skipped <= 10:
+        self.notes[_SKIPPED] += 1
+        if self.notes[_SKIPPED] <= 10:
             log.warning("%s", self.error(number, f"{cause}."))
 
     def check_expansion(self, packed: int, unpacked: int) -> None:
@@ -63,6 +77,7 @@ class File(Source):
 
     def __init__(self, name: str, stream: IO[bytes], reading: Reading) -> None:
         super().__init__(name, reading)
+        self.ending = ending(name)
         self._stream = stream
         self._unread = stream.read(MEGABYTE)
         self._packed = self._unpacked = 0
@@ -106,15 +121,24 @@ class File(Source):
         """The first characters that are not blank, for telling formats apart."""
         return webencodings.decode(self.head[:4096], "utf-8")[0].lstrip()
 
+    def encoding(self) -> webencodings.Encoding:
+        label = self.reading.encoding or "utf-8"
+        label = "utf-8" if label.lower() in ("marc8", "marc-8", "utf-8-sig") else label
+        if encoding := webencodings.lookup(label) or webencodings.lookup(label.replace("-", "")):
+            return encoding
+        raise ConfigError(f"--encoding {label} is not known. Try utf-8, cp1252, iso-8859-2 or shift_jis.")
+
     def text(self) -> Iterator[str]:
         """The text, in pieces. A byte-order mark outranks `--encoding`."""
-        label = self.reading.encoding or "utf-8"
-        encoding = webencodings.lookup(label) or webencodings.lookup(label.replace("-", ""))
-        if encoding is None:
-            raise ConfigError(f"--encoding {label} is not known. Try utf-8, cp1252, iso-8859-2 or shift_jis.")
-        decoder, line = webencodings.IncrementalDecoder(encoding, errors="strict"), 1
+        decoder, line = webencodings.IncrementalDecoder(self.encoding(), errors="strict"), 1
+        undecided = bool(self.reading.encoding)
         try:
             for chunk in self.chunks():
+                if undecided and not chunk.isascii():
+                    # A model remembers its --encoding, which must not garble a later file in UTF-8.
+                    undecided = False
+                    if is_utf8(chunk, whole=len(chunk) < MEGABYTE):
+                        decoder = webencodings.IncrementalDecoder("utf-8", errors="strict")
                 piece = decoder.decode(chunk)
                 if "\0" in piece:
                     line += piece.count("\n", 0, piece.index("\0"))

@@ -25,9 +25,7 @@ def read(data: Any, schema: Schema, *, role: Role = "train", **overrides: Any) -
     reads `text` where a record has none of them. `overrides` replace the schema's reading options.
     """
     given = {name: value for name, value in overrides.items() if value}
-    if "input_format" in given:
-        given["endings"] = None
-    reading = replace(schema.reading, **given) if given else schema.reading
+    reading = replace(schema.reading, **given, overridden=tuple(given)) if given else schema.reading
     return _Run(schema, role, reading).records(data)
 
 
@@ -70,10 +68,12 @@ class _Run:
 
     def __init__(self, schema: Schema, role: Role, reading: Reading) -> None:
         self.fields, self.role, self.reading = schema.fields, role, reading
-        self.wanted = _wanted(schema.fields, role)
+        self.wanted = wanted = _wanted(schema.fields, role)
         self.terms = [Identifiers(schema, name, False) for name in schema.fields.terms]
-        self.target = Identifiers(schema, self.wanted.target, True) if self.wanted.target else None
-        self.unseen = set(self.wanted.names)
+        self.target = Identifiers(schema, wanted.target, True) if wanted.target else None
+        shown = {self.fields.id, self.fields.title} - {Fields.id, Fields.title}
+        self.named = {*wanted.one_of, *wanted.required, *shown}
+        self.unseen = set(self.named)
         self.columns: dict[str, None] = {}
         self.missing: str | None = None
         self.position = 0
@@ -81,7 +81,7 @@ class _Run:
     def records(self, data: Any) -> Iterator[Record]:
         paths = paths_of(data)
         held: list[Record] = []
-        skipped = 0
+        notes: dict[str, int] = {}
         for source, rows in (
             sources(paths, self.reading, self.wanted) if paths else [_in_memory(data, self.reading)]
         ):
@@ -93,22 +93,27 @@ class _Run:
                     yield from held
                     held.clear()
                 yield record
-            skipped += source.skipped
+            for note, count in source.notes.items():
+                notes[note] = notes.get(note, 0) + count
         name = ", ".join(map(str, paths)) if paths else "the records"
+        if self.columns and self.wanted.required and self.unseen == self.named:
+            self.missing = self.wanted.required[0]
         if self.missing:
             raise InputError(f"{name}: {no_such_field(self.missing, self.columns)}")
-        if skipped:
-            log.warning("Skipped %d damaged record%s.", skipped, "s" * (skipped > 1))
+        for note, count in notes.items():
+            log.warning("%s: %s: %d", name, note, count)
         if paths and self.columns and self.role != "background":
-            named = {*self.wanted.one_of, self.fields.id, self.fields.title} - {Fields.id, Fields.title}
-            for field in sorted(self.unseen & (named | set(self.wanted.one_of))):
-                log.warning('%s: no record has the field "%s".', name, field)
+            for field in sorted(self.unseen):
+                log.warning("%s: %s", name, no_such_field(field, self.columns))
         for values in self.terms if self.target is None else [*self.terms, self.target]:
             values.report()
 
     def _build(self, source: Source, rows: Iterable[Any]) -> Iterator[Record]:
         fields, target, keep = self.fields, self.target, self.wanted.keep_source
-        given = self.reading.separator and re.compile(re.escape(self.reading.separator.replace("\\t", "\t")))
+        separator = self.reading.separator
+        given = (
+            re.compile(re.escape(separator.replace("\\t", "\t").replace("\\n", "\n"))) if separator else None
+        )
         name = ""
 
         def get(field: str) -> Any:
@@ -128,29 +133,32 @@ class _Run:
                 if not isinstance(row, Mapping):
                     source.damaged(number, f"a record must be a dict, not {type(row).__name__}")
                     continue
-            if self.unseen and (self.missing or self.position <= HELD_BACK):
-                self._notice_fields(row)
-            separator = given or (_CELL_SEPARATOR if source.cells else None)
+            if self.unseen:
+                self._notice_fields(source, row)
+            split = given or (_CELL_SEPARATOR if source.cells else None)
             try:
-                record = Record(text_of(get(fields.id)) or str(self.position), {}, {}, [])
+                terms, text = {}, {}
                 for values in self.terms:
-                    record.terms[values.field] = values.read(get(values.field), separator)
+                    terms[values.field] = values.read(get(values.field), split)
                 for field in fields.text:
-                    record.text[field] = text_of(get(field))
-                if target is not None:
-                    record.targets = target.read(get(target.field), separator)
-                record.title = record.text.get(fields.title) or text_of(get(fields.title))
+                    text[field] = text_of(get(field))
+                record = Record(
+                    text_of(get(fields.id)) or str(self.position),
+                    terms,
+                    text,
+                    [] if target is None else target.read(get(target.field), split),
+                    text.get(fields.title) or text_of(get(fields.title)),
+                    origin if keep or origin is not row else None,
+                )
                 if self.role == "background" and not record.has_input:
-                    record.text["text"] = text_of(get("text"))
+                    text["text"] = text_of(get("text"))
             except BadValueError as error:
                 source.damaged(number, f'"{name}" {error}'.replace("FIELD", name))
-                continue
-            if keep or origin is not row:
-                record.source = origin
-            yield record
+            else:
+                yield record
 
-    def _notice_fields(self, row: Mapping[str, Any]) -> None:
+    def _notice_fields(self, source: Source, row: Mapping[str, Any]) -> None:
         self.unseen -= {name for name in self.unseen if name in row or look_up(row, name) is not ABSENT}
-        self.missing = self.wanted.missing(set(self.wanted.names) - self.unseen)
-        if len(self.columns) < HELD_BACK:
-            self.columns |= dict.fromkeys(row)
+        self.missing = self.wanted.missing(self.named - self.unseen | source.defined)
+        if self.position <= HELD_BACK:
+            self.columns |= source.columns or dict.fromkeys(row)

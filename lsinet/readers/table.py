@@ -9,7 +9,7 @@ from typing import Any
 
 from lsinet.readers import annif
 from lsinet.readers.names import Wanted, no_such_field, plain
-from lsinet.readers.source import MAX_RECORD, File, Row, Source, ending
+from lsinet.readers.source import MAX_RECORD, File, Row, Source
 
 HEADER_WITHIN = 50  # rows
 Cells = tuple[int, list[Any]]  # a row's number and cells; no cells where its quotation marks are broken
@@ -21,11 +21,11 @@ _GUARDED = re.compile(r"""'('*[=+\-@\t\r].*)|="([^"]*)\"""", re.DOTALL)
 def rows(file: File, wanted: Wanted) -> Iterator[Row]:
     lines = file.lines()
     first = list(islice(lines, HEADER_WITHIN))
-    delimiters = "\t,;|" if ending(file.name) in ("tsv", "tab") else ",;\t|"
+    delimiters = "\t,;|" if file.ending in ("tsv", "tab") else ",;\t|"
     samples = {mark: list(split(first, mark)) for mark in delimiters}
     delimiter = max(delimiters, key=lambda mark: best_header(samples[mark], wanted)[0])
     if annif.is_short_text(first) and best_header(samples[delimiter], wanted)[0][0] < 2:
-        return annif.short_texts(file, chain(first, lines))
+        return annif.short_texts(file, chain(first, lines), wanted)
     return below_header(file, split(chain(first, lines), delimiter, file), wanted)
 
 
@@ -91,15 +91,14 @@ def below_header(source: Source, table: Iterator[Cells], wanted: Wanted) -> Iter
     found = wanted.among(header)
     if missing := wanted.missing(found):
         raise source.error(first[at][0], no_such_field(missing, header))
-    while header and not header[-1]:
-        header.pop()
+    source.columns = dict.fromkeys(header)
     places = {name: _places(header, name) for name in found}
     uris = {name for name in found if plain(header[places[name][0]]) == "subject_uris"}
     keys = _distinct(header)
     for number, cells in chain(first[at + 1 :], table):
         if not cells:
             source.damaged(number, "a quotation mark is not closed, or not doubled inside a quoted cell")
-        elif not is_blank(cells[len(header) :]) and not _under_blank_headings(cells, first[at][1]):
+        elif not is_blank(cells[len(header) :]):
             source.damaged(
                 number,
                 f"the row has {len(cells)} cells and the header {len(header)}; a cell may lack its quotes",
@@ -112,17 +111,11 @@ def below_header(source: Source, table: Iterator[Cells], wanted: Wanted) -> Iter
             }
             for name in uris:
                 values[name] = str(values[name]).split()
-            if len(cells) > len(keys) and not is_blank(cells[len(keys) :]):
-                keys = _distinct(header + [""] * (len(cells) - len(header)))
             yield number, values, dict(zip(keys, cells, strict=False)) if wanted.keep_source else None
 
 
 class Columns(tuple[Any, ...]):
-    """The cells under a heading that is repeated."""
-
-
-def _under_blank_headings(cells: list[Any], header: list[Any]) -> bool:
-    return is_blank(cells[len(header) :])
+    """The cells of a field that is repeated. Unlike the items of a list, each may hold several values."""
 
 
 def _places(header: list[str], name: str) -> list[int]:

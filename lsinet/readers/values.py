@@ -26,16 +26,12 @@ def strings(value: Any, depth: int = 0) -> list[str]:
         return [value]
     if depth > MAX_DEPTH:
         raise BadValueError(f"is nested over {MAX_DEPTH} levels deep")
-    if isinstance(value, BadValueError):
-        raise value
     if isinstance(value, Mapping):
         for key in _NAMING_KEYS:
             if found := [text for text in strings(value.get(key), depth + 1) if text]:
                 return found
         if any(value.values()):
-            raise BadValueError(
-                f"holds an object with no uri, id or label; name one of its keys, as in FIELD.{next(iter(value))}"
-            )
+            raise BadValueError("is an object with no uri, id or label; name one of its keys, as FIELD.key")
         return []
     if isinstance(value, bytes):
         raise BadValueError("holds bytes, not text")

@@ -1,4 +1,4 @@
-"""Vocabularies, and the other tables that describe classes."""
+"""Which reader a vocabulary needs, and those that are tables."""
 
 import re
 from collections.abc import Iterator
@@ -6,66 +6,92 @@ from itertools import chain, islice
 from pathlib import Path
 
 from lsinet.readers import table
-from lsinet.readers.names import plain
+from lsinet.readers.formats import reader_of
+from lsinet.readers.labels import PREFERRED, Label, named
+from lsinet.readers.names import Wanted, plain
 from lsinet.readers.source import File, open_file
-from lsinet.records import clean
 from lsinet.schema import Reading
 from lsinet.vocabulary import Vocabulary, identifier
 
 _ID_HEADINGS = ("uri", "id", "identifier", "code", "class", "notation")
 _LABEL_HEADING = re.compile(r"(?:pref_?)?(?:label|name|caption|term)(?:[_@](.+))?")
+_TURTLE = re.compile(r"^\s*(@prefix|@base|PREFIX \S*:|<\S+>\s+<\S+>\s+[<\"])", re.MULTILINE)
 
 
-def read_vocabulary(path: str | Path, language: str | None, reading: Reading) -> Vocabulary:
+def read_vocabulary(path: Path, language: str | None, reading: Reading) -> Vocabulary:
     with open_file(path, reading) as file:
         file.skippable = False
-        vocabulary = _from_table(file, language)
+        vocabulary = _parse(file, language)
         if not vocabulary.names:
             raise file.error(None, "there is no concept in this vocabulary.")
         return vocabulary
 
 
-def two_columns(file: File, what: str) -> Iterator[tuple[int, list[str]]]:
-    """The rows of a table that need not have a header. A title above it is passed over."""
+def _parse(file: File, language: str | None) -> Vocabulary:
+    reader = reader_of(file)
+    is_rdf_xml = reader == "xml" and "22-rdf-syntax-ns" in file.opening
+    if is_rdf_xml or file.ending in ("ttl", "nt", "n3", "rdf") or _TURTLE.search(file.opening):
+        from lsinet.readers import skos
+
+        return skos.read(file, reader == "xml", language)
+    if reader in ("marc", "xml"):
+        from lsinet.readers import authority, marc, xml
+
+        return authority.read(file, marc.records(file) if reader == "marc" else xml.records(file))
+    if reader in ("table", "workbook"):
+        return _from_table(file, language)
+    raise file.error(
+        None, "a vocabulary must be a table, SKOS in Turtle or RDF/XML, or MARC authority records."
+    )
+
+
+def _cells(file: File) -> Iterator[table.Cells]:
+    if reader_of(file) == "workbook":
+        from lsinet.readers import workbook
+
+        return workbook.cells(file, Wanted(()))
     lines = file.lines()
     first = list(islice(lines, table.HEADER_WITHIN))
+    rows = {mark: sum(len(cells) > 1 for _, cells in table.split(first, mark)) for mark in "\t;,|"}
+    delimiter = "\t" if 2 * rows["\t"] >= max(rows.values()) else max(rows, key=rows.__getitem__)
+    return table.split(chain(first, lines), delimiter, file)
 
-    def rows_split(delimiter: str) -> int:
-        return sum(len(cells) > 1 for _, cells in table.split(first, delimiter))
 
-    delimiter = "\t" if 2 * rows_split("\t") >= len(first) else max("\t;,|", key=rows_split)
+def two_columns(file: File, what: str) -> Iterator[tuple[int, list[str]]]:
+    """The rows of a table that need not have a header. A title above it is passed over."""
     started = False
-    for number, cells in table.split(chain(first, lines), delimiter, file):
+    for number, cells in _cells(file):
         cells = [identifier(cell) for cell in cells]
-        started = started or sum(map(bool, cells)) > 1 or not rows_split(delimiter)
+        started = started or sum(map(bool, cells)) > 1
         if not cells or (started and any(cells) and len(cells) < 2):
             raise file.error(number, f"each line needs {what}, with a tab between them.")
         if started and any(cells):
             yield number, cells
+    if not started:
+        raise file.error(None, f"no line has {what}, with a tab between them.")
 
 
 def _from_table(file: File, language: str | None) -> Vocabulary:
     """`id<TAB>label[<TAB>notation]`, or a table with a header such as `uri,notation,label_en`."""
-    vocabulary = Vocabulary()
-    id_at, label_at, notation_at, others = 0, 1, 2, list[int]()
-    for index, (number, cells) in enumerate(two_columns(file, "an id and a label")):
-        if index == 0:
-            header = [plain(cell) for cell in cells]
-            labels = {
-                m[1] or "": at for at, name in enumerate(header) if (m := _LABEL_HEADING.fullmatch(name))
-            }
-            ids = [header.index(name) for name in _ID_HEADINGS if name in header]
-            if ids and labels:
-                id_at, label_at = ids[0], next(iter(labels.values()))
-                notation_at = header.index("notation") if "notation" in header else len(header)
-                continue
-        cells += [""] * (max(id_at, label_at, notation_at, *others) + 1 - len(cells))
-        concept = cells[id_at]
-        if not concept:
+    rows = two_columns(file, "an id and a label")
+    first = next(rows)
+    header = [plain(cell) for cell in first[1]]
+    if set(header).isdisjoint(_ID_HEADINGS) or not any(map(_LABEL_HEADING.fullmatch, header)):
+        header, rows = ["id", "label", "notation"], chain([first], rows)
+    id_heading = next(name for name in _ID_HEADINGS if name in header)
+    languages = {name: match[1] or "" for name in header if (match := _LABEL_HEADING.fullmatch(name))}
+    labels: dict[str, list[Label]] = {}
+    notations: dict[str, list[str]] = {}
+    broader: dict[str, list[str]] = {}
+    for number, cells in rows:
+        row = dict(zip(header, cells, strict=False))
+        if not (concept := row.get(id_heading)):
             raise file.error(number, "the concept has no id. Give it one, or remove the line.")
-        names = vocabulary.names.setdefault(concept, [])
-        if cells[label_at] and cells[label_at] not in names:
-            names.append(clean(cells[label_at]))
-        if cells[notation_at]:
-            vocabulary.notations[concept] = [cells[notation_at]]
+        found = labels.setdefault(concept, [])
+        found += [Label(PREFERRED, code, row.get(name, "")) for name, code in languages.items()]
+        for heading, links in (("notation", notations), ("broader", broader)):
+            if row.get(heading):
+                links[concept] = sorted({*links.get(concept, ()), row[heading]})
+    vocabulary = named(file, labels, language)
+    vocabulary.notations, vocabulary.broader = notations, broader
     return vocabulary
