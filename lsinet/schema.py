@@ -29,6 +29,11 @@ class Reading:
     skip_bad: bool = False
     overridden: tuple[str, ...] = ()  # the options given for this run
 
+    @property
+    def between(self) -> str | None:
+        """The separator, in which a tab or a line break may be typed as in most languages."""
+        return self.separator and self.separator.replace("\\t", "\t").replace("\\n", "\n")
+
     def for_ending(self, option: str, ending: str) -> str | None:
         """An option's value, unless it is remembered from files of another kind."""
         holds = option in self.overridden or self.endings is None or ending in self.endings

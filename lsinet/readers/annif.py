@@ -15,8 +15,8 @@ def _are_uris(cell: str) -> bool:
 
 def is_short_text(lines: list[str]) -> bool:
     """Whether a file opens with text, a tab and URIs, where a table would have its header."""
-    ends = [line.rpartition("\t")[2] if "\t" in line else "" for line in lines if line.strip()]
-    return bool(ends) and all(ends[:1]) and _are_uris(next(filter(str.strip, ends), ""))
+    ends = [line.rpartition("\t")[2].strip().strip('"') for line in lines if "\t" in line]
+    return bool(ends) and _are_uris(next(filter(None, ends), ""))
 
 
 def short_texts(file: File, lines: Iterable[str], wanted: Wanted) -> Iterator[Row]:
@@ -25,6 +25,10 @@ def short_texts(file: File, lines: Iterable[str], wanted: Wanted) -> Iterator[Ro
             text, tab, subjects = line.rstrip("\r\n").rpartition("\t")
             while not subjects.strip() and "\t" in text and _are_uris(text.rpartition("\t")[2]):
                 text, tab, subjects = text.rpartition("\t")
+            if tab and subjects.startswith('"'):  # saved by a program that quotes every cell
+                text, subjects = (
+                    cell.removeprefix('"').removesuffix('"').replace('""', '"') for cell in (text, subjects)
+                )
             if not tab and not wanted.required:
                 yield number, {"text": subjects}, {"text": subjects}
             elif not tab:

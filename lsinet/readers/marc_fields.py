@@ -9,7 +9,7 @@ from lsinet.errors import ConfigError
 from lsinet.records import MarcField, clean
 
 _SUBJECT_TAGS = ("600", "610", "611", "630", "647", "648", "650", "651")
-_SCHEMES = {"0": "lcsh", "1": "cyac", "2": "mesh", "3": "nal", "5": "cash", "6": "rvm"}  # second indicator
+SCHEMES = {"0": "lcsh", "1": "cyac", "2": "mesh", "3": "nal", "5": "cash", "6": "rvm"}  # second indicator
 _NOTATION_TAGS = ("072", "080", "082", "083", "084")  # where each $a is a class of its own
 
 
@@ -68,7 +68,7 @@ def values_of(field: MarcField, code: str) -> list[str]:
 
 def scheme_of(field: MarcField) -> str:
     named = "".join(values_of(field, "2")[:1]).rstrip(".").lower()
-    return named or (_SCHEMES.get(field.indicators[1:], "") if "600" <= field.tag <= "655" else "")
+    return named or (SCHEMES.get(field.indicators[1:], "") if "600" <= field.tag <= "655" else "")
 
 
 def links(field: MarcField) -> set[int]:

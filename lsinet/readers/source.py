@@ -142,7 +142,7 @@ class File(Source):
                 piece = decoder.decode(chunk)
                 if "\0" in piece:
                     line += piece.count("\n", 0, piece.index("\0"))
-                    raise self.error(line, "this is not text. If it is UTF-16, pass --encoding utf-16le.")
+                    raise self.error(line, "a zero byte is not text. For UTF-16, pass --encoding utf-16le.")
                 line += piece.count("\n")
                 yield piece
             yield decoder.decode(b"", final=True)

@@ -100,6 +100,8 @@ class _Run:
             self.missing = self.wanted.required[0]
         if self.missing:
             raise InputError(f"{name}: {no_such_field(self.missing, self.columns)}")
+        if paths and not self.position:
+            log.warning("%s: there are no records.", name)
         for note, count in notes.items():
             log.warning("%s: %s: %d", name, note, count)
         if paths and self.columns and self.role != "background":
@@ -110,10 +112,7 @@ class _Run:
 
     def _build(self, source: Source, rows: Iterable[Any]) -> Iterator[Record]:
         fields, target, keep = self.fields, self.target, self.wanted.keep_source
-        separator = self.reading.separator
-        given = (
-            re.compile(re.escape(separator.replace("\\t", "\t").replace("\\n", "\n"))) if separator else None
-        )
+        given = re.compile(re.escape(between)) if (between := self.reading.between) else None
         name = ""
 
         def get(field: str) -> Any:

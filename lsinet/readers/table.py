@@ -12,6 +12,7 @@ from lsinet.readers.names import Wanted, no_such_field, plain
 from lsinet.readers.source import MAX_RECORD, File, Row, Source
 
 HEADER_WITHIN = 50  # rows
+MAX_COLUMNS = 16_384  # as in Excel
 Cells = tuple[int, list[Any]]  # a row's number and cells; no cells where its quotation marks are broken
 
 # The two ways to keep a spreadsheet from retyping a cell: '=text and ="004".
@@ -22,9 +23,9 @@ def rows(file: File, wanted: Wanted) -> Iterator[Row]:
     lines = file.lines()
     first = list(islice(lines, HEADER_WITHIN))
     delimiters = "\t,;|" if file.ending in ("tsv", "tab") else ",;\t|"
-    samples = {mark: list(split(first, mark)) for mark in delimiters}
-    delimiter = max(delimiters, key=lambda mark: best_header(samples[mark], wanted)[0])
-    if annif.is_short_text(first) and best_header(samples[delimiter], wanted)[0][0] < 2:
+    merits = {mark: best_header(split(first, mark), wanted)[0] for mark in delimiters}
+    delimiter = max(merits, key=merits.__getitem__)
+    if annif.is_short_text(first) and merits[delimiter][0] < 2:
         return annif.short_texts(file, chain(first, lines), wanted)
     return below_header(file, split(chain(first, lines), delimiter, file), wanted)
 
@@ -49,13 +50,19 @@ def split(lines: Iterable[str], delimiter: str, file: File | None = None) -> Ite
             for cells in csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=True):
                 if len(taken) > 1 and delimiter == "\t" and any("\t" in c and "\n" in c for c in cells):
                     raise csv.Error  # two stray quotation marks, with whole rows between them
+                if len(cells) > MAX_COLUMNS:
+                    if file:
+                        raise file.error(
+                            number, f"the row has over {MAX_COLUMNS:,} cells, which is the limit."
+                        )
+                    del cells[MAX_COLUMNS:]
                 yield number, [_unguarded(cell) if cell[:1] in "'=" else cell for cell in cells or [""]]
                 number, size = number + len(taken), 0
                 taken.clear()
             return
         except csv.Error:
             # TSV is as often written with no quoting at all, and then a quotation mark is just text.
-            yield number, taken[0].rstrip("\r\n").split("\t") if delimiter == "\t" else []
+            yield number, taken[0].rstrip("\r\n").split("\t", MAX_COLUMNS) if delimiter == "\t" else []
             again.extendleft(reversed(taken[1:]))
             number, size = number + 1, 0
             taken.clear()
@@ -70,7 +77,7 @@ def is_blank(cells: list[Any]) -> bool:
     return not any(str(cell).strip() for cell in cells)
 
 
-def best_header(first: list[Cells], wanted: Wanted) -> tuple[tuple[int, int], int]:
+def best_header(first: Iterable[Cells], wanted: Wanted) -> tuple[tuple[int, int], int]:
     """The merit and index of the row that names most of the wanted fields or, failing that, is widest."""
     merits = [
         (len(wanted.among(cell for cell in cells if len(str(cell)) < 200)), sum(cell != "" for cell in cells))
@@ -87,14 +94,14 @@ def below_header(source: Source, table: Iterator[Cells], wanted: Wanted) -> Iter
     if all(is_blank(cells) for _, cells in first) and len(first) < HEADER_WITHIN:
         return
     at = best_header(first, wanted)[1]
-    header = [str(cell).strip() for cell in first[at][1]]
+    header = [" ".join(cell.split()) for cell in first[at][1]]
     found = wanted.among(header)
     if missing := wanted.missing(found):
         raise source.error(first[at][0], no_such_field(missing, header))
     source.columns = dict.fromkeys(header)
     places = {name: _places(header, name) for name in found}
     uris = {name for name in found if plain(header[places[name][0]]) == "subject_uris"}
-    keys = _distinct(header)
+    keys, short = _distinct(header), ""
     for number, cells in chain(first[at + 1 :], table):
         if not cells:
             source.damaged(number, "a quotation mark is not closed, or not doubled inside a quoted cell")
@@ -104,6 +111,9 @@ def below_header(source: Source, table: Iterator[Cells], wanted: Wanted) -> Iter
                 f"the row has {len(cells)} cells and the header {len(header)}; a cell may lack its quotes",
             )
         elif not is_blank(cells) and cells != first[at][1]:
+            if len(cells) < len(header) and source.unit == "line":
+                short = short or f"rows with fewer cells than the header, the first on line {number}"
+                source.notes[short] += 1
             cells += [""] * (len(header) - len(cells))
             values: dict[str, Any] = {
                 name: cells[found[0]] if len(found) == 1 else Columns(cells[place] for place in found)
@@ -124,10 +134,6 @@ def _places(header: list[str], name: str) -> list[int]:
 
 
 def _distinct(header: list[str]) -> list[str]:
-    """Headings made distinct by trailing spaces, which the writers take off again."""
-    keys: dict[str, None] = {}
-    for name in header:
-        while name in keys:
-            name += " "
-        keys[name] = None
-    return list(keys)
+    """A repeated heading gets a tab and its column's number, which the writers take off again."""
+    first = {name: place for place, name in reversed(list(enumerate(header)))}
+    return [name if first[name] == place else f"{name}\t{place + 1}" for place, name in enumerate(header)]

@@ -14,7 +14,7 @@ from lsinet.schema import Reading
 from lsinet.vocabulary import Vocabulary, identifier
 
 _ID_HEADINGS = ("uri", "id", "identifier", "code", "class", "notation")
-_LABEL_HEADING = re.compile(r"(?:pref_?)?(?:label|name|caption|term)(?:[_@](.+))?")
+_LABEL_HEADING = re.compile(r"(?:pref_?)?(?:label|name|caption|term)(?:[_@ ]([a-z]{2,3}(?:-\w+)*))?")
 _TURTLE = re.compile(r"^\s*(@prefix|@base|PREFIX \S*:|<\S+>\s+<\S+>\s+[<\"])", re.MULTILINE)
 
 

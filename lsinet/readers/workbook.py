@@ -79,9 +79,7 @@ def cells(file: File, wanted: Wanted) -> Iterator[table.Cells]:
         entries = zipfile.ZipFile(stream).infolist()
         file.check_expansion(sum(e.compress_size for e in entries), sum(e.file_size for e in entries))
         titles = [sheet.title for sheet in book(False).worksheets if sheet.sheet_state == "visible"]
-        merits = {
-            t: table.best_header(list(islice(shown_rows(t), table.HEADER_WITHIN)), wanted)[0] for t in titles
-        }
+        merits = {t: table.best_header(islice(shown_rows(t), table.HEADER_WITHIN), wanted)[0] for t in titles}
         chosen = max(titles, key=lambda title: (merits[title][0], merits[title][1] > 1))
         if others := [title for title in titles if title != chosen and merits[title][1]]:
             log.warning('%s: reading the sheet "%s", and not: %s', file.name, chosen, ", ".join(others))

@@ -1,0 +1,138 @@
+"""MARC's field names, encodings and envelopes."""
+
+import pymarc
+import pytest
+
+from lsinet.errors import ConfigError, InputError
+
+BOOK = r"""=LDR  00000nam a2200000 a 4500
+=001  b1
+=008  090213s2009    gw            000 0 ger d
+=050  00$aKF505.Z9$bC43
+=082  04$a330.1/0973$a370$223
+=084  \\$aST 261$2rvk
+=084  \\$a54.52$2bkl
+=245  10$aSalt :$ba history /$cJ. Roe.
+=600  10$aRoe, J. P.,$eauthor.
+=610  10$aUnited States.$bSupreme Court$vPeriodicals.
+=650  \0$aLaw reports, digests, etc.
+=650  \2$aSodium.
+=650  \7$aSalt.$2fast$0(OCoLC)fst1
+=651  \0$aUtah$xHistory$y19th century.
+=689  00$aSalz$0(DE-101)04$0(DE-588)4051429-8
+=689  0\$5DE-101
+"""
+
+
+def iso(text):
+    return b"".join(record.as_marc() for record in pymarc.MARCMakerReader(text))
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("650", ["Law reports, digests, etc.", "Sodium", "Salt"]),
+        ("650@lcsh:651@lcsh", ["Law reports, digests, etc.", "Utah -- History -- 19th century"]),
+        ("600:610", ["Roe, J. P.", "United States. Supreme Court -- Periodicals"]),
+        ("651a:651x", ["Utah", "History"]),
+        ("245ab", ["Salt : a history"]),
+        (r"6890~^\(DE-588\)(.+)", ["4051429-8"]),
+        (r"050a~^([A-Z]{1,3})\d", ["KF"]),
+        ("650a~^(?:Sod|Law).+m$:lcc", ["KF", "Sodium"]),
+        ("008[35-37]", ["ger"]),
+        ("082", ["330.10973", "370"]),
+        ("DDC", ["330.10973", "370"]),
+        ("gnd", ["4051429-8"]),
+        ("mesh:fast", ["Sodium", "Salt"]),
+        ("rvk:bk", ["ST 261", "54.52"]),
+    ],
+)
+def test_field_names(records, saved, name, values):
+    assert records(saved("book.mrc", iso(BOOK)), terms=name)[0].terms[name] == values
+
+
+def test_wrong_names(records, saved):
+    path = saved("book.mrc", iso(BOOK))
+    for name in ("lchs", "699"):
+        with pytest.raises(InputError, match=rf'no field "{name}". The fields are: .*lcsh.*245'):
+            records(path, terms=name)
+    with pytest.raises(ConfigError, match="no regular expression"):
+        records(path, terms="650~(")
+    assert records(path, "suggest", terms="699")[0].terms == {"699": []}
+
+
+@pytest.mark.parametrize(("indicator", "kept"), [("0", False), ("1", False), ("2", True), ("\\", True)])
+def test_provenance(records, saved, indicator, kept):
+    text = BOOK + f"=653  \\\\$81.2\\p$aGuess\n=653  \\\\$812\\p$aOwn\n=883  {indicator}\\$81\\p$c0,75\n"
+    assert records(saved("book.mrc", iso(text)), terms="653a")[0].terms["653a"] == ["Guess"] * kept + ["Own"]
+
+
+def test_encodings(records, saved):
+    raw = iso(BOOK.replace("Sodium", "Sodium Cafee &#x6C34;"))
+    marc8 = raw[:9] + b" " + raw[10:]
+    accented = saved("a.mrc", marc8.replace(b"Cafee", b"Caf\xe2e"))
+    assert records(accented, terms="mesh")[0].terms["mesh"] == ["Sodium Café 水"]
+    for leader_and_all in (raw, marc8):
+        latin = saved("b.mrc", leader_and_all.replace(b"Sodium", b"S\xfcdium"))
+        with pytest.raises(InputError, match=r"record 1: .*--encoding"):
+            records(latin, terms="mesh")
+        assert records(latin, terms="mesh", encoding="cp1252")[0].terms["mesh"][0].startswith("Südium")
+
+
+def test_line_breaks_between_records_and_a_cut_end(records, saved):
+    content = (iso(BOOK) + b"\r\n") * 2
+    assert len(records(saved("lines.dat", content), text="title")) == 2
+    with pytest.raises(InputError, match="record 3: it is cut short"):
+        records(saved("cut.mrc", content + iso(BOOK)[:-30]), text="title")
+
+
+def test_marcxml_in_a_harvest(records, saved):
+    xml = pymarc.record_to_xml(pymarc.Record(iso(BOOK)), namespace=True).decode()
+    envelope = f"<record><header><identifier>oai:1</identifier></header><metadata>{xml}</metadata></record>"
+    harvest = saved("harvest.xml", f"<OAI-PMH><ListRecords>{envelope * 2}</ListRecords></OAI-PMH>")
+    assert records(harvest, terms="subject") == records(saved("book.mrc", iso(BOOK) * 2), terms="subject")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("<collection>\n<record></collection>", "line 2: the XML cannot be read"),
+        ("<html><body/></html>", "<html> holds no MARCXML"),
+        ('<OAI-PMH><error code="badVerb"/></OAI-PMH>', "the harvest failed"),
+        ("<collection><record><mods/></record></collection>", "record 1: it holds neither"),
+    ],
+)
+def test_other_xml_is_refused(records, saved, content, cause):
+    with pytest.raises(InputError, match=cause):
+        records(saved("other.xml", content), text="title")
+
+
+AUTHORITIES = r"""=LDR  00000nz  a2200000n  4500
+=001  a1
+=150  \\$aMinerals
+
+=LDR  00000nz  a2200000n  4500
+=001  a2
+=003  XX
+=035  \\$a(DE-588)4051429-8
+=150  \\$aSalt$xHistory
+=450  \\$aHalite
+=550  \\$wg$aMinerals
+=550  \\$aPepper
+
+=LDR  00000xz  a2200000n  4500
+=001  a3
+=150  \\$aHalite
+"""
+
+
+def test_authority_records_as_a_vocabulary(records, saved):
+    options = {"target": "c", "vocabulary": {"c": saved("authorities.mrc", iso(AUTHORITIES))}}
+    rows = [
+        {"c": value}
+        for value in ("salt -- history", "Halite", "a3", "(XX)a2", "(DE-588)4051429-8", "4051429-8")
+    ]
+    assert [record.targets for record in records(rows, **options)] == [["a2"]] * 6
+    assert records(rows, **options, roll_up="level:1")[0].targets == ["a1"]
+    with pytest.raises(InputError, match="needs authority records"):
+        records(rows, target="c", vocabulary={"c": saved("book.mrc", iso(BOOK))})
