@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from lsinet.errors import ConfigError
@@ -153,7 +153,7 @@ def parse(name: str) -> tuple[Part, ...]:
     for piece in _UNION.split(name.strip()):
         if piece.lower() in PLAIN_NAMES:
             named = parse(PLAIN_NAMES[piece.lower()])
-            parts += [Part(**vars(part) | {"by_gnd_number": piece.lower() == "gnd"}) for part in named]
+            parts += [replace(part, by_gnd_number=piece.lower() == "gnd") for part in named]
         elif (match := _PART.fullmatch(piece)) and not (match[1].isalpha() and len(match[2]) > 1):
             tag, codes, first, last, scheme, expression = match.groups("")
             try:

@@ -140,8 +140,7 @@ class File(Source):
                     if is_utf8(chunk, whole=len(chunk) < MEGABYTE):
                         decoder = webencodings.IncrementalDecoder("utf-8", errors="strict")
                 piece = decoder.decode(chunk)
-                if "\0" in piece:
-                    line += piece.count("\n", 0, piece.index("\0"))
+                if line == 1 and "\0" in piece[:8]:
                     raise self.error(line, "a zero byte is not text. For UTF-16, pass --encoding utf-16le.")
                 line += piece.count("\n")
                 yield piece

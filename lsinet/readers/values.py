@@ -37,7 +37,7 @@ def strings(value: Any, depth: int = 0) -> list[str]:
         raise BadValueError("holds bytes, not text")
     if isinstance(value, set | frozenset):
         value = sorted(value, key=str)
-    if isinstance(value, list | tuple) or getattr(value, "ndim", 0):
+    if isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0:
         return [text for item in value for text in strings(item, depth + 1)]
     if isinstance(value, bool):
         return [str(value).lower()]
@@ -87,11 +87,14 @@ class Identifiers(dict[str, list[tuple[str, str]]]):
         )
 
     def __missing__(self, written: str) -> list[tuple[str, str]]:
+        vocabulary = self.vocabulary
+        if not self.is_target and written in vocabulary.names and written not in vocabulary.deprecated:
+            return self.setdefault(written, [(vocabulary.key(written), written)])  # the commonest case
         value, schema = identifier(written), self.schema
         if not value:
             return []
         names = schema.classes(value) if self.is_target else schema.resolve(self.field, value)
-        pairs = [(self.vocabulary.key(name), name) for name in names]
+        pairs = [(vocabulary.key(name), name) for name in names]
         if remark := self._remark(value, names):
             counts = self.remarks.setdefault(remark, Counter())
             counts[value if value in counts or len(counts) < REMEMBERED else "…"] += 1

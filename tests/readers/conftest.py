@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from lsinet.readers import make_schema, read
+from lsinet.readers import make_schema, read_all
 
 
 @pytest.fixture
@@ -13,7 +13,7 @@ def cases():
 @pytest.fixture
 def records():
     """Read data with a schema made for it."""
-    return lambda data, role="train", **options: list(read(data, make_schema(data, **options), role=role))
+    return lambda data, role="train", **options: read_all(data, make_schema(data, **options), role=role)
 
 
 @pytest.fixture

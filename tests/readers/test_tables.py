@@ -134,6 +134,13 @@ def test_a_damaged_row_spoils_only_itself(records, saved, name, content, cause):
     assert [record.id for record in records(saved(name, content), terms="t", skip_bad=True)] == ["1", "3"]
 
 
+def test_utf16_without_its_mark_needs_naming(records, saved):
+    path = saved("a.csv", "id,t\n1,a\n".encode("utf-16-le"))
+    with pytest.raises(InputError, match="--encoding utf-16le"):
+        records(path, terms="t")
+    assert records(path, terms="t", encoding="utf-16le")[0].terms == {"t": ["a"]}
+
+
 def test_short_rows_are_pointed_out(records, saved, caplog):
     assert len(records(saved("short.csv", "id,t\n1,a\n2\n"), terms="t")) == 2
     assert "fewer cells than the header, the first on line 3: 1" in caplog.text

@@ -1,0 +1,132 @@
+"""Records as rows with their suggestions beside them, in CSV, TSV and workbooks."""
+
+import codecs
+import csv
+import json
+import re
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from typing import IO, Any
+
+from lsinet.errors import InputError
+from lsinet.readers.names import ABSENT, look_up
+from lsinet.readers.values import BadValueError, strings
+from lsinet.records import Record
+from lsinet.schema import Schema
+from lsinet.writers.outcome import Outcome
+
+COLUMNS = ("lsinet_classes", "lsinet_suggestions", "lsinet_labels", "lsinet_scores", "lsinet_note")
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_XLSX_ROWS, _XLSX_CELL = 1_048_576, 32_767  # Excel's limits
+_XLSX_ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str).encode(errors="backslashreplace").decode()
+
+
+def guarded(cell: str) -> str:
+    """A cell that a spreadsheet will not run as a formula. The readers take the apostrophe off again."""
+    return "'" + cell if _FORMULA.match(cell) else cell
+
+
+def _row(record: Record, schema: Schema) -> dict[str, Any]:
+    """The row that the record came from, or else the fields that were read."""
+    fields = schema.fields
+    if isinstance(record.source, dict):
+        row = {str(name): value for name, value in record.source.items()}
+    else:
+        row = {fields.title: record.title, **record.text, **record.terms, fields.target or "": record.targets}
+    return {fields.id: record.id, **row} if look_up(row, fields.id) is ABSENT else row
+
+
+def with_suggestions(outcome: Outcome, schema: Schema) -> dict[str, Any]:
+    """A JSON object that reads as the same record: a cell of several descriptors becomes a list."""
+    lists = {field: terms for field, terms in outcome.record.terms.items() if len(terms) > 1}
+    result = {name: value for name, value in outcome.result.to_dict().items() if name != "id"}
+    return _row(outcome.record, schema) | lists | result
+
+
+def _cells(outcome: Outcome, schema: Schema) -> dict[str, str]:
+    separator = schema.reading.between or "; "
+
+    def cell(value: Any) -> str:
+        try:
+            nested = any(isinstance(item, dict) for item in (value if isinstance(value, list) else [value]))
+            return to_json(value) if nested and not _only_names(value) else separator.join(strings(value))
+        except BadValueError:
+            return to_json(value)
+
+    suggestions = outcome.result.suggestions
+    note = "indexed already" if outcome.indexed else outcome.result.reason or "no class is likely enough"
+    results = (
+        [suggestion.id for suggestion in outcome.added],
+        [suggestion.id for suggestion in suggestions],
+        [suggestion.label or suggestion.id for suggestion in suggestions],
+        [f"{suggestion.score:.2f}" for suggestion in suggestions],
+        "" if outcome.added else note,
+    )
+    row = _row(outcome.record, schema) | dict(zip(COLUMNS, results, strict=True))
+    return {name: cell(value) for name, value in row.items()}
+
+
+def _only_names(value: Any) -> bool:
+    """Whether it is a list such as `[{"uri": ...}]`, which loses nothing as plain text."""
+    return isinstance(value, list) and all(isinstance(item, dict) and len(item) == 1 for item in value)
+
+
+@contextmanager
+def table(file: IO[bytes], schema: Schema, kind: str) -> Iterator[Callable[[Outcome], None]]:
+    """Rows wait on disk until the last is seen, since any record may bring a new column."""
+    seen: dict[str, str] = {}
+    with tempfile.TemporaryFile() as spool:
+
+        def add(outcome: Outcome) -> None:
+            cells = _cells(outcome, schema)
+            seen.update(cells)
+            spool.write(to_json(cells).encode() + b"\n")
+
+        yield add
+        spool.seek(0)
+        columns = [*(name for name in seen or [schema.fields.id] if name not in COLUMNS), *COLUMNS]
+        body = ([row.get(name, "") for name in columns] for row in map(json.loads, spool))
+        lines = chain([[name.partition("\t")[0] for name in columns]], body)
+        if kind == "xlsx":
+            _workbook(file, lines)
+        else:
+            delimited(file, lines, "," if kind == "csv" else "\t")
+
+
+def delimited(file: IO[bytes], lines: Iterable[Iterable[str]], delimiter: str, end: str = "\r\n") -> None:
+    writer = csv.writer(
+        codecs.getwriter("utf-8")(file, "backslashreplace"), delimiter=delimiter, lineterminator=end
+    )
+    writer.writerows(map(guarded, line) for line in lines)
+
+
+def _workbook(file: IO[bytes], lines: Iterable[list[str]]) -> None:
+    import openpyxl
+    from openpyxl.cell import WriteOnlyCell
+
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet("Suggestions")
+    sheet.freeze_panes = "A2"
+
+    def text(value: str) -> Any:
+        cell = WriteOnlyCell(sheet, _XLSX_ESCAPED.sub(lambda match: f"_x{ord(match[0]):04X}_", value))
+        cell.data_type, cell.number_format = "s", "@"
+        return cell
+
+    try:
+        for number, line in enumerate(lines, 1):
+            if number > _XLSX_ROWS or max(map(len, line)) > _XLSX_CELL:
+                limit = f"{_XLSX_ROWS:,} rows" if number > _XLSX_ROWS else f"{_XLSX_CELL:,} characters a cell"
+                raise InputError(
+                    f"Row {number:,} does not fit a workbook, which holds {limit}. Write .csv instead."
+                )
+            sheet.append([text(value) if value else None for value in line])
+    finally:
+        sheet.close()
+    book.save(file)
