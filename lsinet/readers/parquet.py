@@ -1,5 +1,6 @@
 """Parquet, a batch at a time."""
 
+import io
 from collections.abc import Iterator
 
 import pyarrow as pa
@@ -14,12 +15,10 @@ BATCH = 256
 def rows(file: File, wanted: Wanted) -> Iterator[Row]:
     file.unit, number = "row", 0
     try:
-        parquet = pq.ParquetFile(file.seekable_bytes())
-        groups = [parquet.metadata.row_group(at) for at in range(parquet.num_row_groups)]
-        packed = sum(
-            group.column(at).total_compressed_size for group in groups for at in range(group.num_columns)
-        )
-        file.check_expansion(packed, sum(group.total_byte_size for group in groups))
+        stream = file.seekable_bytes()
+        parquet = pq.ParquetFile(stream)
+        unpacked = sum(parquet.metadata.row_group(at).total_byte_size for at in range(parquet.num_row_groups))
+        file.check_expansion(stream.seek(0, io.SEEK_END), unpacked)
         for batch in parquet.iter_batches(BATCH, use_threads=False):
             # As a Python float, a 32-bit 330.1 would be 330.1000061035156.
             columns = [c.cast(pa.string()) if c.type == pa.float32() else c for c in batch.columns]

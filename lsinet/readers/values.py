@@ -12,7 +12,7 @@ from lsinet.schema import Schema
 from lsinet.vocabulary import URI, identifier
 
 MAX_DEPTH = 20
-REMEMBERED = 200_000  # distinct values; memory must not grow with the input
+REMEMBERED, SHORT = 50_000, 300  # distinct values, and their length: memory must not grow with the input
 _NAMING_KEYS = ("uri", "@id", "id", "notation", "label", "name", "value")
 
 
@@ -23,7 +23,7 @@ class BadValueError(Exception):
 def strings(value: Any, depth: int = 0) -> list[str]:
     """The text in a value of JSON, Arrow or pandas. Their ways of saying "nothing" give none."""
     if isinstance(value, str):
-        return [value]
+        return [str(value)]
     if depth > MAX_DEPTH:
         raise BadValueError(f"is nested over {MAX_DEPTH} levels deep")
     if isinstance(value, Mapping):
@@ -61,13 +61,10 @@ class Identifiers(dict[str, list[tuple[str, str]]]):
         self.remarks: dict[str, Counter[str]] = {}
 
     def read(self, value: Any, separator: re.Pattern[str] | None) -> list[str]:
-        if type(value) is not list:
-            whole = not isinstance(value, str | Columns) or separator is None
-            value = (
-                strings(value)
-                if whole
-                else [p for cell in strings(value) for p in self._split(cell, separator)]
-            )
+        if separator and isinstance(value, str | Columns):
+            value = [part for cell in strings(value) for part in self._split(cell, separator)]
+        elif type(value) is not list:
+            value = strings(value)
         found: dict[str, str] = {}
         for item in value:
             if type(item) is not str:
@@ -77,14 +74,10 @@ class Identifiers(dict[str, list[tuple[str, str]]]):
                     found[key] = name
         return list(found.values())
 
-    def _split(self, cell: str, separator: Any) -> list[str]:
+    def _split(self, cell: str, separator: re.Pattern[str]) -> list[str]:
         parts = separator.split(cell)
-        # A name in the vocabulary may hold a semicolon.
-        return (
-            [cell]
-            if len(parts) > 1 and self.vocabulary.names and self.vocabulary.find(clean(cell))
-            else parts
-        )
+        is_one_name = len(parts) > 1 and self.vocabulary.names and self.vocabulary.find(clean(cell))
+        return [cell] if is_one_name else parts
 
     def __missing__(self, written: str) -> list[tuple[str, str]]:
         vocabulary = self.vocabulary
@@ -95,33 +88,30 @@ class Identifiers(dict[str, list[tuple[str, str]]]):
             return []
         names = schema.classes(value) if self.is_target else schema.resolve(self.field, value)
         pairs = [(vocabulary.key(name), name) for name in names]
-        if remark := self._remark(value, names):
+        if remark := self._remark(value, names):  # not remembered, so that each use is counted
             counts = self.remarks.setdefault(remark, Counter())
-            counts[value if value in counts or len(counts) < REMEMBERED else "…"] += 1
-        else:
-            if len(self) >= REMEMBERED:
+            counts[value[:SHORT] if value[:SHORT] in counts or len(counts) < REMEMBERED else "others"] += 1
+        elif len(written) < SHORT:
+            if len(self) >= REMEMBERED + len(vocabulary.names):
                 self.clear()
             self[written] = pairs
         return pairs
 
     def _remark(self, value: str, names: list[str]) -> str | None:
-        found = self.vocabulary.find(value) if self.vocabulary.names else [value]
-        roll_up = self.schema.roll_up
+        """What the user should know about the way a value was read."""
+        vocabulary, roll_up = self.vocabulary, self.schema.roll_up
+        found = vocabulary.find(value) if vocabulary.names else [value]
         if not names:
             return "excluded or deprecated, and left out"
         if len(found) > 1:
             return "the name of several concepts, and kept as written"
-        if not found and not (self.is_target and all(name in self.vocabulary.names for name in names)):
+        if not found and not all(name in vocabulary.names for name in names):
             return "not in its vocabulary, and kept as written"
-        if (
-            self.is_target
-            and roll_up.mapping
-            and found
-            and self.vocabulary.key(found[0]) not in roll_up.mapping
-        ):
-            return "not in the roll-up file, and kept as written" if names == found else None
-        if self.is_target and roll_up.prefix and names == found and URI.fullmatch(names[0]):
-            return None if names[0] in self.vocabulary.notations else "without a notation, and not rolled up"
+        if self.is_target and names == found:
+            if roll_up.mapping and vocabulary.key(names[0]) not in roll_up.mapping:
+                return "not in the roll-up file, and kept as written"
+            if roll_up.prefix and URI.fullmatch(names[0]) and names[0] not in vocabulary.notations:
+                return "without a notation, and not rolled up"
         return None
 
     def report(self) -> None:

@@ -4,6 +4,7 @@ import datetime
 import gzip
 import json
 
+import numpy as np
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -40,6 +41,7 @@ def test_every_container_gives_the_same_records(records, saved, tmp_path):
     for data in (
         ROWS,
         iter(ROWS),
+        [row | {"t": np.array(row["t"])} for row in ROWS],
         RECORDS,
         pa.Table.from_pylist(ROWS),
         tmp_path / "rows.parquet",
