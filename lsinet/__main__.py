@@ -1,0 +1,3 @@
+from lsinet.cli import main
+
+main(prog_name="lsinet")

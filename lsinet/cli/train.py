@@ -1,0 +1,34 @@
+"""`lsinet train`."""
+
+from typing import Any
+
+import click
+
+from lsinet.cli.fields import data_argument, field_options
+from lsinet.cli.options import config_option, device_option, seed_option, set_option
+
+
+@click.command()
+@data_argument
+@field_options
+@click.option("--out", required=True, metavar="MODEL", type=click.Path(), help="The model's folder.")
+@config_option
+@set_option
+@click.option(
+    "--background", multiple=True, type=click.Path(), help="Unlabelled records or text. Repeatable."
+)
+@device_option
+@seed_option
+@click.option("--resume", is_flag=True, help="Go on from the last checkpoint in --out.")
+def train(data: tuple[str, ...], background: tuple[str, ...], **options: Any) -> None:
+    """Train a model on indexed records, and print its held-out scores."""
+    from lsinet.config import load_config
+
+    config = load_config(options.pop("config"), options.pop("settings"))  # before the slow imports
+
+    from lsinet import training
+    from lsinet.cli.tables import print_scores
+
+    model = training.train(data, config=config, background=background or None, progress=True, **options)
+    click.echo(f"Saved the model in {options['out']}.", err=True)
+    print_scores(model.evaluate(), "held-out")

@@ -1,0 +1,1 @@
+"""From ranked classes and the truth to decisions and scores, in NumPy."""

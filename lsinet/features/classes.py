@@ -1,0 +1,64 @@
+"""The classes that a model can suggest, numbered."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from lsinet.features.ragged import matrix, numbered
+from lsinet.features.tokens import name_of
+from lsinet.schema import Schema
+
+
+@dataclass
+class Classes:
+    """Those with training records come first, then the rest of the vocabulary."""
+
+    schema: Schema
+    ids: list[str]
+    trained: int
+
+    @classmethod
+    def fit(cls, targets: Sequence[list[str]], schema: Schema) -> "Classes":
+        """Each class keeps its commonest spelling."""
+        field = schema.fields.target
+        spelling: dict[str, str] = {}
+        for value, _ in Counter(value for values in targets for value in values).most_common():
+            spelling.setdefault(schema.key(field, value), value)
+        rest = [concept for concept in schema.concepts() if schema.key(field, concept) not in spelling]
+        return cls(schema, sorted(spelling.values()) + rest, len(spelling))
+
+    def matrix(self, targets: Sequence[list[str]]) -> tuple[csr_array, list[str]]:
+        """Records × classes, and the columns' ids: the model's own, then any that it does not know."""
+        rows, values = numbered(targets)
+        numbers, ids = dict(self.numbers), list(self.ids)
+        columns = np.zeros(len(values), np.int32)
+        for position, value in enumerate(values):
+            columns[position] = numbers.setdefault(self.key(value), len(ids))
+            if columns[position] == len(ids):
+                ids.append(value)
+        found = matrix(columns[rows.indices], rows.indptr, len(ids))
+        found.sum_duplicates()
+        return found.sign(), ids
+
+    def key(self, value: str) -> str:
+        return self.schema.key(self.schema.fields.target, value)
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        """By key."""
+        return {self.key(value): number for number, value in enumerate(self.ids)}
+
+    def label(self, value: str) -> str:
+        return next(iter(self.schema.names(self.schema.fields.target, value)), value)
+
+    def names(self, value: str) -> tuple[str, ...]:
+        """What the class may be called in a text. A short code such as `PS` or `21.75` is no name."""
+        field = self.schema.fields.target
+        if names := self.schema.names(field, value):
+            return names
+        name = name_of(self.schema, field, value)
+        return (name,) if sum(map(str.isalpha, name)) > 3 or not name.isascii() else ()

@@ -1,0 +1,168 @@
+"""Records × terms, weighted log(1 + TF) × log(N / df) and of unit length.
+
+Zelikovitz and Marquez write log(TF), which is zero for a word that occurs once, as most of a title's do.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from scipy.sparse import csr_array, hstack
+
+from lsinet.config import FeatureConfig
+from lsinet.features.ragged import encode, matrix, numbering, row_numbers
+from lsinet.features.tokens import Tokens
+from lsinet.features.words import grams
+from lsinet.schema import Schema
+
+# A term's first character is its kind. Pairs of terms follow the terms as columns of their own.
+KINDS = DESCRIPTOR, PART, WORD, GRAM, PAIR = "dpwg+"
+PAIRED = 32  # only so many of a field's words or descriptors form pairs
+MANY_RECORDS = 5000  # from here on, what occurs only once or twice costs more than it tells
+_FEWEST = np.array([1, 2, 2, 3, 3])  # records that a term of each kind then needs
+
+
+class _Columns(dict[str, int]):
+    def __missing__(self, term: str) -> int:
+        return -1
+
+
+@dataclass
+class TfIdf:
+    config: FeatureConfig
+    schema: Schema
+    terms: list[str]
+    pairs: np.ndarray  # sorted; the first term's column × 2³² + the second's
+    idf: np.ndarray  # of the terms, then the pairs
+    kinds: np.ndarray  # likewise, as positions in KINDS
+
+    @classmethod
+    def fit(cls, tokens: Tokens, config: FeatureConfig, schema: Schema) -> tuple["TfIdf", csr_array]:
+        """The weighting that these records give, and their own matrix."""
+        records = len(tokens.starts) - 1
+        fewest = np.maximum(config.min_records, _FEWEST * (records >= MANY_RECORDS))
+        numbers = numbering()
+        counts, wholes = _count(tokens, config, schema, numbers.__getitem__, numbers.__len__)
+        terms = list(numbers)
+        kinds = np.array([KINDS.index(term[0]) for term in terms], np.uint8)
+        frequency = _records_with(tokens, counts)
+        kept = np.flatnonzero(frequency >= fewest[kinds])
+        kept = kept[np.argsort(-frequency[kept], kind="stable")]  # common terms side by side, for the cache
+        column = np.full(len(terms) + 1, -1, np.int32)
+        column[kept] = np.arange(len(kept))
+        counts = matrix(column[counts.indices], counts.indptr, len(kept), counts.data)
+
+        rows, keys = _pairs(tokens, column[wholes], config)
+        pairs, pair_frequency = np.unique(keys, return_counts=True)
+        common = pair_frequency >= max(2, fewest[-1])
+        frequency = np.concatenate([frequency[kept], np.minimum(pair_frequency[common], records)])
+        weighting = cls(
+            config,
+            schema,
+            [terms[number] for number in kept.tolist()],
+            pairs[common],
+            (np.log(records / frequency) + config.idf_offset).astype(np.float32),
+            np.concatenate([kinds[kept], np.full(common.sum(), KINDS.index(PAIR), np.uint8)]),
+        )
+        return weighting, weighting._weigh(tokens, counts, rows, keys)
+
+    def transform(self, tokens: Tokens) -> csr_array:
+        counts, wholes = _count(
+            tokens, self.config, self.schema, self.columns.__getitem__, self.terms.__len__
+        )
+        return self._weigh(tokens, counts, *_pairs(tokens, wholes, self.config))
+
+    @cached_property
+    def columns(self) -> dict[str, int]:
+        """Each term's column, or -1."""
+        return _Columns(zip(self.terms, range(len(self.terms)), strict=True))
+
+    def _weigh(self, tokens: Tokens, counts: csr_array, rows: np.ndarray, keys: np.ndarray) -> csr_array:
+        """Each kind of term in each field gets unit length first, so no long abstract drowns its title."""
+        if len(self.pairs):
+            at = np.searchsorted(self.pairs, keys).clip(max=len(self.pairs) - 1).astype(np.int32)
+            known = self.pairs[at] == keys
+            shape = (counts.shape[0], len(self.pairs))
+            pairs = csr_array((np.ones(known.sum(), np.float32), (rows[known], at[known])), shape)
+            counts = hstack([counts, pairs], format="csr")
+        config, kinds = self.config, self.kinds[counts.indices]
+        counts.data = np.log1p(counts.data) * self.idf[counts.indices]
+        _unit_length(counts.data, row_numbers(counts) * len(KINDS) + kinds)
+        counts.data *= np.array([1, config.parts, 1, config.grams, config.pairs], np.float32)[kinds]
+        weights = _sum_fields(tokens, counts)
+        _unit_length(weights.data, row_numbers(weights))
+        return weights
+
+
+def descriptor_term(schema: Schema, field: str, value: str) -> str:
+    return f"{DESCRIPTOR}{field}:{schema.key(field, value)}"
+
+
+def _parts(name: str) -> list[str]:
+    """Of `Labor -- History`: the heading as a heading, each part, and neighbouring parts together."""
+    parts = [part.strip() for part in name.casefold().split("--")]
+    return [PART + part for part in (f"{parts[0]} --", *parts, *map(" -- ".join, pairwise(parts)))]
+
+
+def _count(
+    tokens: Tokens,
+    config: FeatureConfig,
+    schema: Schema,
+    column: Callable[[str], int],
+    width: Callable[[], int],
+) -> tuple[csr_array, np.ndarray]:
+    """Rows × terms, and the column of each whole descriptor and word."""
+    terms = [[descriptor_term(schema, *descriptor)] for descriptor in tokens.descriptor_list]
+    if config.parts:
+        for found, name in zip(terms, tokens.name_list, strict=True):
+            found += _parts(name) if name else ()
+    terms += (
+        [WORD + word, *map(GRAM.__add__, grams(word) if config.grams else ())] for word in tokens.word_list
+    )
+    columns, starts = encode(terms, column)
+    units = hstack([tokens.descriptors, tokens.words], format="csr")
+    return units @ matrix(columns, starts, width()), columns[starts[:-1]]
+
+
+def _pairs(tokens: Tokens, wholes: np.ndarray, config: FeatureConfig) -> tuple[np.ndarray, np.ndarray]:
+    """The row and key of every two descriptors of a field, and of every two adjacent words of a text."""
+    rows, keys = [np.zeros(0, np.int32)], [np.zeros(0, np.int64)]
+    described = len(tokens.descriptor_list)
+    for units, columns, ordered in (
+        (tokens.descriptors, wholes[:described], False),
+        (tokens.words, wholes[described:], True),
+    ):
+        if not config.pairs or not units.nnz:
+            continue
+        row, column = row_numbers(units), columns[units.indices].astype(np.int64)
+        kept = (np.arange(len(row)) - units.indptr[row] < PAIRED) & (tokens.is_text[row] == ordered)
+        row, column = row[kept], column[kept]
+        # Each entry with every later one of its row, or with the next alone.
+        later = np.searchsorted(row, row, "right") - np.arange(len(row)) - 1
+        later = later.clip(max=1) if ordered else later
+        left = np.repeat(np.arange(len(row)), later)
+        right = left + 1 + np.arange(len(left)) - (np.cumsum(later) - later)[left]
+        first, second = column[left], column[right]
+        if not ordered:
+            first, second = np.minimum(first, second), np.maximum(first, second)
+        known = (first >= 0) & (second >= 0)
+        rows.append(row[left[known]])
+        keys.append((first << 32 | second)[known])
+    return np.concatenate(rows), np.concatenate(keys)
+
+
+def _sum_fields(tokens: Tokens, rows: csr_array) -> csr_array:
+    if (np.diff(tokens.starts) == 1).all() and rows.data.all():
+        return rows
+    return matrix(np.arange(rows.shape[0], dtype=np.int32), tokens.starts, rows.shape[0]) @ rows
+
+
+def _records_with(tokens: Tokens, counts: csr_array) -> np.ndarray:
+    return np.bincount(_sum_fields(tokens, counts).indices, minlength=counts.shape[1])
+
+
+def _unit_length(values: np.ndarray, groups: np.ndarray) -> None:
+    lengths = np.sqrt(np.bincount(groups, values * values)).astype(np.float32)
+    values /= np.maximum(lengths, 1e-12)[groups]

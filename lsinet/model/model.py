@@ -1,0 +1,237 @@
+"""A trained model: suggest, evaluate, save, load."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from lsinet import readers
+from lsinet.config import Config
+from lsinet.errors import ConfigError, InputError
+from lsinet.evaluation.decision import Rule, rule_for_precision
+from lsinet.evaluation.ranking import Ranking
+from lsinet.evaluation.summary import Assessment
+from lsinet.features.classes import Classes
+from lsinet.features.tfidf import TfIdf, descriptor_term
+from lsinet.features.vectoriser import Vectoriser
+from lsinet.model import folder
+from lsinet.model.packing import Packed
+from lsinet.model.store import Store, fingerprints
+from lsinet.nn.classifier import Classifier
+from lsinet.nn.device import choose_device
+from lsinet.records import Record, clean
+from lsinet.schema import Schema
+from lsinet.suggestions import NOTHING_KNOWN, Result, Suggestion
+
+log = logging.getLogger("lsinet")
+BATCH = 8192  # records
+BATCH_TEXT = 2_000_000  # characters
+
+
+@dataclass(eq=False, repr=False)
+class Model:
+    """`data` is a path, several paths, dicts or a data frame; `reading` overrides how files are read."""
+
+    schema: Schema
+    vectoriser: Vectoriser
+    classifier: Classifier
+    store: Store
+    rule: Rule
+    held_out: Ranking
+    held_out_rows: np.ndarray  # in the store
+    training: dict[str, Any]  # facts about the run
+    similarity: dict[str, torch.Tensor]  # the weights of the COSIMIR network, if one was trained
+
+    @property
+    def config(self) -> Config:
+        return self.classifier.config
+
+    @property
+    def classes(self) -> Classes:
+        return self.vectoriser.classes
+
+    def suggest(
+        self,
+        data: Any,
+        limit: int = 10,
+        threshold: float | None = None,
+        precision: float | None = None,
+        **reading: Any,
+    ) -> list[dict[str, Any]]:
+        """One dict for each record, as `lsinet suggest` prints them."""
+        records = readers.read(data, self.schema, role="suggest", **reading)
+        return [result.to_dict() for _, result in self.results(records, limit, threshold, precision)]
+
+    def query(self, terms: Iterable[str] = (), text: str = "") -> Record:
+        """One record from loose descriptors and text. A descriptor goes to every field that knows it."""
+        schema, record = self.schema, Record("query", text={"query": clean(text)})
+        columns = self.vectoriser.tfidf.columns
+        for term in filter(None, map(clean, terms)):
+            found = [(field, value) for field in schema.fields.terms for value in schema.resolve(field, term)]
+            known = [one for one in found if descriptor_term(schema, *one) in columns or schema.names(*one)]
+            for field, value in known or found[:1]:
+                values = record.terms.setdefault(field, [])
+                if all(schema.key(field, value) != schema.key(field, other) for other in values):
+                    values.append(value)
+            if not found:  # the model was trained on text alone
+                record.text["query"] += f" {term}"
+        return record
+
+    def results(
+        self,
+        records: Iterable[Record],
+        limit: int = 10,
+        threshold: float | None = None,
+        precision: float | None = None,
+    ) -> Iterator[tuple[Record, Result]]:
+        """Streams: memory does not grow with the input."""
+        if limit < 1:
+            raise ConfigError("The limit must be 1 or more.")
+        rule = self.rule_for(threshold, precision)
+        ids, label = self.classes.ids, self.classes.label
+        for batch in batches(records):
+            classes, scores = (part[:, :limit] for part in self.rank(batch))
+            rows = (
+                classes.tolist(),
+                scores.astype(float).round(6).tolist(),
+                rule.assign(classes, scores).tolist(),
+            )
+            for record, *row in zip(batch, *rows, strict=True):
+                found = [
+                    Suggestion(ids[number], label(ids[number]), score, assigned)
+                    for number, score, assigned in zip(*row, strict=True)
+                    if number >= 0
+                ]
+                yield record, Result(record.id, found, None if found else NOTHING_KNOWN)
+
+    def rank(self, records: Sequence[Record]) -> tuple[np.ndarray, np.ndarray]:
+        """Class numbers (padded with -1) and probabilities, best first: records × candidates."""
+        with torch.inference_mode():
+            classes, scores = self.classifier(self.vectoriser(records))
+        return classes.cpu().numpy(), scores.cpu().numpy()
+
+    def rule_for(self, threshold: float | None = None, precision: float | None = None) -> Rule:
+        """The model's own rule, a plain threshold, or the one that reaches a precision."""
+        if threshold is not None and precision is not None:
+            raise ConfigError("Give a threshold or a precision, not both.")
+        if not all(value is None or 0 <= value <= 1 for value in (threshold, precision)):
+            raise ConfigError("A threshold or precision lies between 0 and 1.")
+        if precision is None:
+            return self.rule if threshold is None else Rule(threshold)
+        rule = rule_for_precision(self.held_out, precision)
+        if rule.threshold > 1:
+            log.warning(
+                "No threshold reaches precision %g on the held-out records: nothing is assigned.", precision
+            )
+        return rule
+
+    def evaluate(self, data: Any = None, precision: float = 0.9, **reading: Any) -> dict[str, Any]:
+        """Scores on the records that have a target; without `data`, on the held-out training records."""
+        return self.assess(data, precision, **reading).summary()
+
+    def assess(self, data: Any = None, precision: float = 0.9, **reading: Any) -> Assessment:
+        store, class_ids = self.store, self.classes.ids
+        examples, trained_on = self.classifier.counts[:, 0].cpu().numpy(), len(store)
+        if data is None:
+            ranking, rows = self.held_out, self.held_out_rows
+            ids, titles = [store.ids[row] for row in rows], [store.titles[row] for row in rows]
+            in_training = np.zeros(len(rows), bool)
+        else:
+            ids, titles, targets, parts = [], [], [], []
+            for batch in batches(r for r in readers.read(data, self.schema, **reading) if r.targets):
+                ids += [record.id for record in batch]
+                titles += [record.title for record in batch]
+                targets += [record.targets for record in batch]
+                parts.append((*self.rank(batch), fingerprints(batch, self.schema)[1]))
+            if not parts:
+                raise InputError(f'No record has a value in "{self.schema.fields.target}": nothing to score.')
+            classes, scores, works = map(np.concatenate, zip(*parts, strict=True))
+            truth, class_ids = self.classes.matrix(targets)
+            ranking, in_training = Ranking(classes, scores, truth), np.isin(works, store.works)
+        return Assessment(
+            ranking,
+            ids,
+            titles,
+            in_training,
+            class_ids,
+            np.pad(examples, (0, len(class_ids) - len(examples))),
+            trained_on,
+            self.schema,
+            self.rule,
+            precision,
+            rule_for_precision(self.held_out, precision),
+        )
+
+    def info(self) -> dict[str, Any]:
+        terms, dimensions = self.classifier.lsi.basis.shape
+        network = self.config.network
+        layers = [network.hidden] * bool(network.hidden) + [self.classes.trained] if network.enabled else []
+        return {
+            "format": folder.FORMAT,
+            **self.training,
+            "fields": asdict(self.schema.fields),
+            "records": len(self.store),
+            "terms": terms,
+            "dimensions": dimensions,
+            "layers": [terms, dimensions, *layers],
+            "classes": self.classes.trained,
+            "classes_by_name_only": len(self.classes.ids) - self.classes.trained,
+            "rule": asdict(self.rule),
+            "settings": self.config.flat(),
+        }
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        packed = Packed({"schema": self.schema.to_json()}, {})
+        packed.put("tfidf", self.vectoriser.tfidf, "terms", "pairs", "idf", "kinds")
+        packed.put("classes", self.classes, "ids", "trained")
+        packed.put("store", self.store, *(field.name for field in fields(Store)))
+        packed.put("held_out", self.held_out, "classes", "scores", "truth")
+        packed.put("model", self, "held_out_rows")
+        packed.put_state("classifier", self.classifier.state_dict())
+        packed.put_state("similarity", self.similarity)
+        manifest = {
+            "training": self.training,
+            "config": self.config.model_dump(),
+            "sizes": self.classifier.sizes,
+            "rule": asdict(self.rule),
+        }
+        folder.save(Path(path), manifest, packed.texts, packed.tensors)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], device: str = "auto") -> "Model":
+        manifest, texts, tensors = folder.load(Path(path))
+        packed = Packed(texts, tensors)
+        config, schema = Config.model_validate(manifest["config"]), Schema.from_json(texts["schema"])
+        with torch.random.fork_rng([]):
+            classifier = Classifier(config, **manifest["sizes"])
+        classifier.load_state_dict(packed.state("classifier"), assign=True)
+        tfidf = TfIdf(config.features, schema, **packed.get("tfidf"))
+        return cls(
+            schema,
+            Vectoriser(config, tfidf, Classes(schema, **packed.get("classes"))),
+            classifier.to(choose_device(device)),
+            Store(**packed.get("store")),
+            Rule(**manifest["rule"]),
+            Ranking(**packed.get("held_out")),
+            training=manifest["training"],
+            similarity=packed.state("similarity"),
+            **packed.get("model"),
+        )
+
+
+def batches(records: Iterable[Record]) -> Iterator[list[Record]]:
+    batch: list[Record] = []
+    characters = 0
+    for record in records:
+        batch.append(record)
+        characters += sum(map(len, record.text.values()))
+        if len(batch) == BATCH or characters > BATCH_TEXT:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch

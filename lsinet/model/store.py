@@ -1,0 +1,58 @@
+"""What a model keeps of its training records: id, title, descriptors, classes and a fingerprint. No text."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from hashlib import blake2b
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from lsinet.features.classes import Classes
+from lsinet.records import Record
+from lsinet.schema import Schema
+
+
+@dataclass
+class Store:
+    ids: list[str]
+    titles: list[str]
+    descriptor_list: list[tuple[str, str]]  # field and value
+    descriptors: csr_array  # records × descriptor_list
+    labels: csr_array  # records × classes
+    keys: np.ndarray  # each record's key in the kNN head
+    works: np.ndarray  # see `fingerprints`
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def record(self, row: int, classes: Classes) -> Record:
+        record = Record(self.ids[row], title=self.titles[row])
+        for number in self.descriptors.indices[slice(*self.descriptors.indptr[row : row + 2])]:
+            field, value = self.descriptor_list[number]
+            record.terms.setdefault(field, []).append(value)
+        record.targets = [
+            classes.ids[n] for n in self.labels.indices[slice(*self.labels.indptr[row : row + 2])]
+        ]
+        return record
+
+    def records(self, classes: Classes) -> Iterator[Record]:
+        return (self.record(row, classes) for row in range(len(self)))
+
+
+def fingerprints(records: Sequence[Record], schema: Schema) -> tuple[np.ndarray, np.ndarray]:
+    """Two numbers for each record: one for its input, and one for its input and title.
+
+    Many works share their descriptors. Records that also share their title are copies of one work.
+    """
+    key, digests = cache(schema.key), []
+    for record in records:
+        parts = [text.casefold() for text in record.text.values()]
+        for field, values in record.terms.items():
+            parts.append("\x1f".join(sorted([key(field, value) for value in values])))
+        digest = blake2b("\x1e".join(parts).encode(errors="replace"), digest_size=8)
+        digests.append(digest.digest())
+        digest.update(record.title.casefold().encode(errors="replace"))
+        digests.append(digest.digest())
+    inputs, works = np.frombuffer(b"".join(digests), "<i8").reshape(-1, 2).T.copy()
+    return inputs, works

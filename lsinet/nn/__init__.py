@@ -1,0 +1,1 @@
+"""Pure torch modules: the same code runs on the CPU and on a GPU."""

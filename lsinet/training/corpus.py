@@ -1,0 +1,79 @@
+"""The training data as matrices."""
+
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from lsinet.config import Config
+from lsinet.errors import InputError
+from lsinet.features.classes import Classes
+from lsinet.features.ragged import matrix
+from lsinet.features.tfidf import TfIdf
+from lsinet.features.tokens import tokenise
+from lsinet.features.vectoriser import Vectoriser
+from lsinet.model.store import Store, fingerprints
+from lsinet.nn.classifier import Inputs
+from lsinet.records import Record
+from lsinet.schema import Schema
+
+
+@dataclass
+class Corpus:
+    vectoriser: Vectoriser
+    store: Store
+    inputs: Inputs
+    background: csr_array  # pieces × terms
+    names: csr_array  # named classes × terms
+    named: np.ndarray  # those classes
+
+    @classmethod
+    def build(
+        cls, records: list[Record], background: list[Record], schema: Schema, config: Config
+    ) -> "Corpus":
+        targets = [record.targets for record in records]
+        classes = Classes.fit(targets, schema)
+        names = {
+            number: Record("", text={"name": " ".join(found)})
+            for number, value in enumerate(classes.ids[: classes.trained])
+            if config.features.names and config.blend.names and (found := classes.names(value))
+        }
+        tokens = tokenise([*records, *background, *names.values()], schema, config.features.names)
+        tfidf, terms = TfIdf.fit(tokens, config.features, schema)
+        count, unnamed = len(records), len(records) + len(background)
+        own = terms if count == terms.shape[0] else terms[:count]
+        if not own.nnz:
+            raise InputError(
+                "No descriptor or word is left to learn from: none both occurs in "
+                f"{config.features.min_records} records (features.min_records) and tells records apart."
+            )
+        tokens = tokens.first(count)
+        vectoriser = Vectoriser(config, tfidf, classes)
+        inputs, works = fingerprints(records, schema)
+        store = Store(
+            [record.id for record in records],
+            [record.title for record in records],
+            tokens.descriptor_list,
+            tokens.by_record(tokens.descriptors),
+            classes.matrix(targets)[0][:, : classes.trained],
+            np.unique(inputs, return_inverse=True)[1].astype(np.int32),
+            works,
+        )
+        named = np.array(list(names), np.int32)
+        return cls(
+            vectoriser, store, vectoriser.inputs(tokens, own), terms[count:unnamed], terms[unnamed:], named
+        )
+
+    def examples(self, rows: np.ndarray) -> tuple[csr_array, csr_array]:
+        """Terms and labels of some records. The name of each class among them is one more example of it."""
+        terms, labels = self.inputs.terms[rows], self.store.labels[rows]
+        used = np.flatnonzero(labels.sum(axis=0)[self.named] * np.diff(self.names.indptr))
+        if not len(used):
+            return terms, labels
+        own = matrix(self.named[used], np.arange(len(used) + 1, dtype=np.int32), labels.shape[1])
+        return vstack([terms, self.names[used]], format="csr"), vstack([labels, own], format="csr")
+
+    def fingerprint(self) -> str:
+        matrices = (self.inputs.terms, self.store.labels, self.background, self.names)
+        return "".join(f"{zlib.crc32(part):08x}" for one in matrices for part in (one.indices, one.indptr))

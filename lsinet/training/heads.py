@@ -1,0 +1,58 @@
+"""Fits the heads that need no backpropagation, and joins them with the trained network."""
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+
+from lsinet.config import Config
+from lsinet.features.ragged import row_numbers, strongest
+from lsinet.nn.classifier import Classifier
+from lsinet.nn.sparse import Rows
+from lsinet.training.corpus import Corpus
+from lsinet.training.module import LSINet
+
+
+def assemble(module: LSINet, corpus: Corpus, rows: np.ndarray, config: Config) -> Classifier:
+    """A classifier that knows only these records. Its blend is still to be fitted."""
+    classes = corpus.store.labels.shape[1]
+    classifier = Classifier(config, module.lsi.basis.shape[1], classes, _candidates(corpus)).to(module.device)
+    classifier.lsi, classifier.network = module.lsi, module.network
+    classifier.counts = torch.from_numpy(_counts(corpus, rows)).to(module.device)
+
+    labels = corpus.store.labels[rows]
+    _, first, key = np.unique(corpus.store.keys[rows], return_index=True, return_inverse=True)
+    by_key = csr_array((labels.data, (key[row_numbers(labels)], labels.indices)), (len(first), classes))
+    classifier.knn.fit(module.lsi(Rows.of(corpus.inputs.terms[rows[first]])), Rows.of(by_key))
+
+    terms, labels = corpus.examples(rows)
+    if classifier.association is not None:
+        classifier.association.table.set(Rows.of(_associations(terms, labels)))
+    if classifier.linear is not None:
+        classifier.linear.fit(terms, labels)
+    return classifier
+
+
+def _candidates(corpus: Corpus) -> int:
+    """More where classes are many, and enough for records that have many classes each."""
+    labels = corpus.store.labels
+    usual = int(np.quantile(np.diff(labels.indptr), 0.99))
+    return min(
+        labels.shape[1], max(12 if labels.shape[1] < 500 else 20 if labels.shape[1] < 5000 else 32, 2 * usual)
+    )
+
+
+def _counts(corpus: Corpus, rows: np.ndarray) -> np.ndarray:
+    labels, width = corpus.store.labels[rows], len(corpus.vectoriser.classes.ids)
+    record, slot = np.nonzero(corpus.inputs.name_signals[rows, :, 0] > 0.999)
+    named = corpus.inputs.named[rows[record], slot]
+    true = row_numbers(labels).astype(np.int64) * width + labels.indices
+    parts = (labels.indices, named, named[np.isin(record * width + named, true)])
+    return np.stack([np.bincount(part, minlength=width) for part in parts], 1).astype(np.float32)
+
+
+def _associations(terms: csr_array, labels: csr_array) -> csr_array:
+    """P(class | term), counting one record more that lacks the class, for each term's likeliest classes."""
+    occurs = csr_array((np.ones_like(terms.data), terms.indices, terms.indptr), terms.shape)
+    together = (labels.T.tocsr() @ occurs).T.tocsr()
+    together.data /= (np.bincount(terms.indices, minlength=terms.shape[1]) + 1)[row_numbers(together)]
+    return strongest(together, 32 if labels.shape[1] > 500 else 8)

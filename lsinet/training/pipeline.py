@@ -1,0 +1,69 @@
+"""The order of the work: the LSI layer, heads without the held-out records, the blend, heads on all."""
+
+import logging
+from datetime import UTC, datetime
+from importlib.metadata import version
+
+import numpy as np
+import torch
+
+from lsinet.config import Config
+from lsinet.evaluation.decision import best_rule
+from lsinet.evaluation.ranking import Ranking
+from lsinet.model import Model
+from lsinet.nn.blend import Candidates
+from lsinet.nn.classifier import ranked
+from lsinet.training.blending import fit_blend
+from lsinet.training.corpus import Corpus
+from lsinet.training.heads import assemble
+from lsinet.training.holdout import held_out_sets
+from lsinet.training.network import catch_up, fit_lsi, train_network
+from lsinet.training.run import Run
+
+log = logging.getLogger("lsinet")
+
+
+def fit(corpus: Corpus, config: Config, run: Run) -> Model:
+    store, vectoriser = corpus.store, corpus.vectoriser
+    (records, classes), everything = store.labels.shape, np.arange(len(store))
+    terms = corpus.inputs.terms.shape[1]
+    log.info(f"Training on {records:,} records: {terms:,} terms, {classes:,} classes ({run.device}).")
+    if config.knn.enabled and (keys := store.keys.max() + 1) < config.knn.neighbours:
+        log.warning("The data has only %d neighbours; %d were asked for.", keys, config.knn.neighbours)
+    lsi = fit_lsi(corpus, config, run)
+
+    sets, found, shares = held_out_sets(store.works, config.held_out, run.seed), [], []
+    for number, held in enumerate(sets, 1):
+        rows = np.setdiff1d(everything, held, assume_unique=True)
+        stage = "network" if len(sets) == 1 else f"fold-{number}"
+        module, share = train_network(lsi, corpus, rows, config, run, stage, held)
+        found.append(assemble(module, corpus, rows, config).candidates(corpus.inputs[held]))
+        shares.append(share)
+    if len(sets) == 1:
+        catch_up(module, corpus, sets[0], config, run)
+    else:
+        module, _ = train_network(
+            lsi, corpus, everything, config, run, "network", share=float(np.mean(shares))
+        )
+
+    torch.manual_seed(run.seed)
+    classifier = assemble(module, corpus, everything, config)
+    held, candidates = np.concatenate(sets), Candidates(*map(torch.cat, zip(*found, strict=True)))
+    truth = store.labels[held]
+    truth.resize((len(held), len(vectoriser.classes.ids)))
+    unranked = Ranking(candidates.classes.cpu().numpy(), np.zeros(0), truth)
+    best, scores = ranked(candidates.classes, fit_blend(classifier.blend, candidates, unranked.hits))
+    held_out = Ranking(best.int().cpu().numpy(), scores.cpu().numpy(), truth)
+    rule = best_rule(held_out, at_most_one=store.labels.nnz == records)
+    training = {
+        "lsinet": version("lsinet"),
+        "trained": datetime.now(UTC).isoformat(timespec="seconds"),
+        "seed": run.seed,
+        "background_records": corpus.background.shape[0],
+    }
+    model = Model(vectoriser.tfidf.schema, vectoriser, classifier, store, rule, held_out, held, training, {})
+    if run.logger:
+        run.record(
+            {f"held_out/{name}": value for name, value in model.evaluate().items() if type(value) is float}
+        )
+    return model
