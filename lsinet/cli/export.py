@@ -1,5 +1,7 @@
 """`lsinet export`."""
 
+from pathlib import Path
+
 import click
 
 from lsinet.cli.options import model_argument
@@ -7,11 +9,21 @@ from lsinet.cli.options import model_argument
 
 @click.command()
 @model_argument
-@click.option("--format", "kind", required=True, type=click.Choice(["checkpoint"]))
+@click.option("--format", "kind", required=True, type=click.Choice(["checkpoint", "sssom", "skos", "jskos"]))
 @click.option("--out", required=True, type=click.Path(dir_okay=False), help="The file to write.")
 def export(folder: str, kind: str, out: str) -> None:
-    """Write a model in a form that other tools open."""
-    from lsinet.export.checkpoint import export_checkpoint
+    """Write a model, or its crosswalk from descriptors to classes, in a form that other tools open."""
     from lsinet.model import load
+    from lsinet.writers import check_outputs
 
-    export_checkpoint(load(folder, "cpu"), out)
+    check_outputs([out], [Path(folder, "model.json")])
+    model = load(folder, "cpu")
+    if kind == "checkpoint":
+        from lsinet.export.checkpoint import export_checkpoint
+
+        export_checkpoint(model, out)
+    else:
+        from lsinet.export import crosswalk
+
+        count = crosswalk.write(model.store.records(model.classes), model.schema, kind, out)
+        click.echo(f"Wrote {count:,} mappings to {out}.", err=True)

@@ -1,12 +1,16 @@
 """`lsinet suggest`."""
 
 import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import click
 
 from lsinet.cli.fields import reading_options
 from lsinet.cli.options import device_option, model_argument, print_json
+from lsinet.records import Record
+from lsinet.suggestions import Result
 
 
 @click.command()
@@ -21,6 +25,15 @@ from lsinet.cli.options import device_option, model_argument, print_json
 )
 @click.option("--threshold", type=click.FloatRange(0, 1), help="Assign what has this probability or more.")
 @click.option("--precision", type=click.FloatRange(0, 1), help="Assign only what reaches this precision.")
+@click.option(
+    "--out", type=click.Path(dir_okay=False), help="Write .jsonl, .csv, .xlsx, .mrc or .xml, by the ending."
+)
+@click.option(
+    "--review", type=click.Path(dir_okay=False), help="Write the records left without a class here too."
+)
+@click.option(
+    "--all", "all_records", is_flag=True, help="Add classes to records that have some already, too."
+)
 @device_option
 @reading_options
 def suggest(
@@ -31,25 +44,40 @@ def suggest(
     limit: int,
     threshold: float | None,
     precision: float | None,
+    out: str | None,
+    review: str | None,
+    all_records: bool,
     device: str,
     **reading: Any,
 ) -> None:
     """Suggest classes: one line of JSON for each record, or a table on a terminal."""
     if bool(data) == (bool(terms) or query is not None):
         raise click.UsageError("Give either DATA, or --term and --query for one record.")
-    from lsinet import readers
+    from lsinet import readers, writers
     from lsinet.model import load
 
+    out = None if out == "-" else out
+    writers.check_outputs([out, review], [*data, Path(folder, "model.json")])
     model = load(folder, device)
     records = (
         readers.read(data, model.schema, role="suggest", **reading)
         if data
         else [model.query(terms, query or "")]
     )
-    for record, result in model.results(records, limit, threshold, precision):
+    results = model.results(records, limit, threshold, precision)
+    tally = writers.write(
+        results if out else _printed(results), model.schema, out, all_records=all_records, review=review
+    )
+    if review or (out and not writers.is_json(out)):  # JSON holds suggestions, and adds nothing to records
+        click.echo(tally, err=True)
+
+
+def _printed(results: Iterable[tuple[Record, Result]]) -> Iterator[tuple[Record, Result]]:
+    for record, result in results:
         if sys.stdout.isatty():
             from lsinet.cli.tables import print_result
 
             print_result(record, result)
         else:
             print_json(result.to_dict())
+        yield record, result

@@ -1,6 +1,5 @@
 """From rows of any format to records."""
 
-import gc
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -28,17 +27,6 @@ def read(data: Any, schema: Schema, *, role: Role = "train", **overrides: Any) -
     given = {name: value for name, value in overrides.items() if value}
     reading = replace(schema.reading, **given, overridden=tuple(given)) if given else schema.reading
     return _Run(schema, role, reading).records(data)
-
-
-def read_all(data: Any, schema: Schema, *, role: Role = "train", **overrides: Any) -> list[Record]:
-    """`read` into a list. Records hold no cycles, and looking for them would double the time."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        return list(read(data, schema, role=role, **overrides))
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def _wanted(fields: Fields, role: Role) -> Wanted:

@@ -21,20 +21,20 @@ class Outcome:
 def decide(record: Record, result: Result, schema: Schema, all_records: bool) -> Outcome:
     """What a person accepted is always added; what the model assigned, only if it is probably right."""
     target = schema.fields.target or ""
-    human = {schema.key(target, value) for value in record.targets}
-    values = list(record.targets)
+    values = present = record.targets
     if isinstance(record.source, MarcSource) and record.source.record:
         # Machine-made fields are not read as indexing, but they are there, and must not be made twice.
-        values += [
-            value for value, *_ in marc_fields.select(marc_fields.parse(target), record.source.record.fields)
-        ]
-    present = {schema.key(target, name) for value in values for name in (value, *schema.classes(value))}
+        fields = marc_fields.select(marc_fields.parse(target), record.source.record.fields)
+        values = [value for value, *_ in fields]
+        present = [name for value in values for name in schema.classes(value)]
+
+    def among(name: str, names: list[str]) -> bool:
+        return any(schema.key(target, name) == schema.key(target, other) for other in names)
 
     def is_added(suggestion: Suggestion) -> bool:
-        key = schema.key(target, suggestion.id)
         if suggestion.accepted:
-            return key not in human
+            return not among(suggestion.id, record.targets)
         likely = suggestion.assigned and suggestion.score >= MORE_LIKELY_RIGHT
-        return likely and key not in present and (all_records or not values)
+        return likely and (not values or (all_records and not among(suggestion.id, present)))
 
     return Outcome(record, result, list(filter(is_added, result.suggestions)), bool(values))

@@ -92,6 +92,10 @@ def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike]
             )
 
 
+def is_json(path: PathLike) -> bool:
+    return "json" in _kind(path)
+
+
 def _kind(path: PathLike) -> str:
     kind = ending(Path(path)) or "jsonl"
     if kind not in ENDINGS:

@@ -1,8 +1,15 @@
+import logging
 from pathlib import Path
 
 import pytest
 
-from lsinet.readers import make_schema, read_all
+from lsinet.readers import make_schema, read
+
+
+@pytest.fixture(autouse=True)
+def notices(monkeypatch):
+    """Sends notices to `caplog`, even after a test of the command line has claimed them."""
+    monkeypatch.setattr(logging.getLogger("lsinet"), "propagate", True)
 
 
 @pytest.fixture
@@ -11,9 +18,9 @@ def cases():
 
 
 @pytest.fixture
-def records():
+def records_of():
     """Read data with a schema made for it."""
-    return lambda data, role="train", **options: read_all(data, make_schema(data, **options), role=role)
+    return lambda data, role="train", **options: list(read(data, make_schema(data, **options), role=role))
 
 
 @pytest.fixture

@@ -38,8 +38,8 @@ def test_a_windows_file_needs_its_encoding_named():
         printed(CASES / "windows-1252.csv", *FIELDS)
 
 
-def test_records_with_gaps_keep_their_places(records):
-    found = records(CASES / "gaps.jsonl", terms="descriptors", text="title", target="classes")
+def test_records_with_gaps_keep_their_places(records_of):
+    found = records_of(CASES / "gaps.jsonl", terms="descriptors", text="title", target="classes")
     assert [(record.id, record.has_input, record.targets) for record in found] == [
         ("r1", True, ["004"]),
         ("empty", False, []),
@@ -48,56 +48,56 @@ def test_records_with_gaps_keep_their_places(records):
     ]
 
 
-def test_text_in_any_script_is_kept_whole(records):
+def test_text_in_any_script_is_kept_whole(records_of):
     titles = [json.loads(line)["title"] for line in (CASES / "scripts.jsonl").read_bytes().splitlines()]
-    assert [record.text["title"] for record in records(CASES / "scripts.jsonl", text="title")] == titles
+    assert [record.text["title"] for record in records_of(CASES / "scripts.jsonl", text="title")] == titles
 
 
-def test_a_tab_in_annifs_text_loses_nothing(records):
-    first, second = records(CASES / "tab-in-text.tsv")
+def test_a_tab_in_annifs_text_loses_nothing(records_of):
+    first, second = records_of(CASES / "tab-in-text.tsv")
     assert (first.text, first.targets) == ({"text": "Sodium in water"}, [EX + "s1", EX + "s2"])
     assert (second.id, second.targets) == ("2", [EX + "s3"])
 
 
-def test_utf8_overrules_a_wrong_leader(records):
-    (record,) = records(CASES / "wrong-leader.mrc", terms="650", text="245ab", target="082a")
+def test_utf8_overrules_a_wrong_leader(records_of):
+    (record,) = records_of(CASES / "wrong-leader.mrc", terms="650", text="245ab", target="082a")
     assert record.terms == {"650": ["Cafés -- History"]}
     assert (record.text, record.targets) == ({"245ab": "Café culture"}, ["330.10973"])
 
 
-def test_machine_made_fields_are_not_indexing(records, caplog):
-    assert records(CASES / "machine-made.mrc", terms="650")[0].terms == {"650": ["Cafés -- History"]}
-    assert records(CASES / "machine-made.mrc", target="650")[0].targets == ["Cafés -- History"]
+def test_machine_made_fields_are_not_indexing(records_of, caplog):
+    assert records_of(CASES / "machine-made.mrc", terms="650")[0].terms == {"650": ["Cafés -- History"]}
+    assert records_of(CASES / "machine-made.mrc", target="650")[0].targets == ["Cafés -- History"]
     assert "not read as indexing: 1" in caplog.text
 
 
-def test_a_damaged_record_stops_the_run_or_is_counted(records, caplog):
+def test_a_damaged_record_stops_the_run_or_is_counted(records_of, caplog):
     with pytest.raises(InputError, match=r"record 2: .*--skip-bad"):
-        records(CASES / "one-damaged.mrc", terms="650")
-    assert [record.id for record in records(CASES / "one-damaged.mrc", terms="650", skip_bad=True)] == [
+        records_of(CASES / "one-damaged.mrc", terms="650")
+    assert [record.id for record in records_of(CASES / "one-damaged.mrc", terms="650", skip_bad=True)] == [
         "m1",
         "m3",
     ]
     assert "damaged records skipped: 1" in caplog.text
 
 
-def test_skos_names_synonyms_and_successors(records):
+def test_skos_names_synonyms_and_successors(records_of):
     options = {"target": "c", "vocabulary": {"c": CASES / "vocabulary.ttl"}, "language": "en"}
     schema = make_schema([], **options)
     assert schema.names("c", EX + "s1") == ("Sodium",)
     assert schema.names("c", EX + "s2") == ("Water", "H2O")
     assert schema.concepts() == [EX + "s1", EX + "s2", EX + "s4"]
     written = ["h2o", "Wasser", "004", EX + "s3", f"<{EX}s3>", "Equal pay"]
-    found = records([{"c": value} for value in written], **options)
+    found = records_of([{"c": value} for value in written], **options)
     assert [record.targets for record in found] == [[f"{EX}s{n}"] for n in (2, 2, 1, 4, 4, 4)]
 
 
 @pytest.mark.parametrize("name", ["long.csv", "long.jsonl", "long.json"])
-def test_a_megabyte_of_text_is_read(records, saved, name):
+def test_a_megabyte_of_text_is_read(records_of, saved, name):
     text = "wörd " * 300_000 + "end"
     row = json.dumps({"text": text})
     content = {"long.csv": f'text\n"{text}"\n', "long.jsonl": row, "long.json": f"[{row}]"}[name]
-    assert records(saved(name, content), text="text")[0].text["text"] == text
+    assert records_of(saved(name, content), text="text")[0].text["text"] == text
 
 
 def test_reading_json_imports_no_heavy_library():

@@ -66,7 +66,7 @@ def test_refusals_under_a_cap_on_memory_and_time(saved, tmp_path):
         assert cause in message
 
 
-def test_entities_and_imports_fetch_nothing(records, saved):
+def test_entities_and_imports_fetch_nothing(records_of, saved):
     asked = []
 
     class Listener(BaseHTTPRequestHandler):
@@ -80,9 +80,9 @@ def test_entities_and_imports_fetch_nothing(records, saved):
         for target in (url, saved("private.txt", "private").as_uri()):
             prolog = f'<?xml version="1.0"?><!DOCTYPE r SYSTEM "{target}" [<!ENTITY x SYSTEM "{target}">]>'
             with pytest.raises(InputError, match="XML cannot be read"):
-                records(saved("a.xml", prolog + "<dc><title>&x;</title></dc>"), text="title")
+                records_of(saved("a.xml", prolog + "<dc><title>&x;</title></dc>"), text="title")
             with pytest.raises(InputError, match="XML cannot be read"):
-                records([], target="c", vocabulary={"c": saved("a.rdf", prolog + RDF.format("&x;"))})
+                records_of([], target="c", vocabulary={"c": saved("a.rdf", prolog + RDF.format("&x;"))})
         importing = saved(
             "b.rdf", f'<!DOCTYPE r SYSTEM "{url}">' + RDF.format(f'<owl:imports rdf:resource="{url}"/>')
         )
@@ -125,14 +125,14 @@ EDITS = st.lists(st.tuples(st.floats(0, 1), st.integers(0, 8), st.binary(max_siz
     max_examples=400, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 @given(st.sampled_from(SEEDS), EDITS, st.booleans())
-def test_any_bytes_give_records_or_our_own_error(records, saved, seed, edits, skip_bad):
+def test_any_bytes_give_records_or_our_own_error(records_of, saved, seed, edits, skip_bad):
     name, content = seed
     for place, length, new in edits:
         at = int(place * len(content))
         content = content[:at] + new + content[at + (length or len(new)) :]
     path = saved(name, content)
     with suppress(LsinetError):
-        for record in records(
+        for record in records_of(
             path, "suggest", terms=["descriptors", "650"], text="title", target="ddc", skip_bad=skip_bad
         ):
             assert record.id.encode()

@@ -47,50 +47,54 @@ def iso(text):
         ("rvk:bk", ["ST 261", "54.52"]),
     ],
 )
-def test_field_names(records, saved, name, values):
-    assert records(saved("book.mrc", iso(BOOK)), terms=name)[0].terms[name] == values
+def test_field_names(records_of, saved, name, values):
+    assert records_of(saved("book.mrc", iso(BOOK)), terms=name)[0].terms[name] == values
 
 
-def test_wrong_names(records, saved):
+def test_wrong_names(records_of, saved):
     path = saved("book.mrc", iso(BOOK))
     for name in ("lchs", "699"):
         with pytest.raises(InputError, match=rf'no field "{name}". The fields are: .*lcsh.*245'):
-            records(path, terms=name)
+            records_of(path, terms=name)
     with pytest.raises(ConfigError, match="no regular expression"):
-        records(path, terms="650~(")
-    assert records(path, "suggest", terms="699")[0].terms == {"699": []}
+        records_of(path, terms="650~(")
+    assert records_of(path, "suggest", terms="699")[0].terms == {"699": []}
 
 
 @pytest.mark.parametrize(("indicator", "kept"), [("0", False), ("1", False), ("2", True), ("\\", True)])
-def test_provenance(records, saved, indicator, kept):
+def test_provenance(records_of, saved, indicator, kept):
     text = BOOK + f"=653  \\\\$81.2\\p$aGuess\n=653  \\\\$812\\p$aOwn\n=883  {indicator}\\$81\\p$c0,75\n"
-    assert records(saved("book.mrc", iso(text)), terms="653a")[0].terms["653a"] == ["Guess"] * kept + ["Own"]
+    assert records_of(saved("book.mrc", iso(text)), terms="653a")[0].terms["653a"] == ["Guess"] * kept + [
+        "Own"
+    ]
 
 
-def test_encodings(records, saved):
+def test_encodings(records_of, saved):
     raw = iso(BOOK.replace("Sodium", "Sodium Cafee &#x6C34;"))
     marc8 = raw[:9] + b" " + raw[10:]
     accented = saved("a.mrc", marc8.replace(b"Cafee", b"Caf\xe2e"))
-    assert records(accented, terms="mesh")[0].terms["mesh"] == ["Sodium Café 水"]
+    assert records_of(accented, terms="mesh")[0].terms["mesh"] == ["Sodium Café 水"]
     for leader_and_all in (raw, marc8):
         latin = saved("b.mrc", leader_and_all.replace(b"Sodium", b"S\xfcdium"))
         with pytest.raises(InputError, match=r"record 1: .*--encoding"):
-            records(latin, terms="mesh")
-        assert records(latin, terms="mesh", encoding="cp1252")[0].terms["mesh"][0].startswith("Südium")
+            records_of(latin, terms="mesh")
+        assert records_of(latin, terms="mesh", encoding="cp1252")[0].terms["mesh"][0].startswith("Südium")
 
 
-def test_line_breaks_between_records_and_a_cut_end(records, saved):
+def test_line_breaks_between_records_and_a_cut_end(records_of, saved):
     content = (iso(BOOK) + b"\r\n") * 2
-    assert len(records(saved("lines.dat", content), text="title")) == 2
+    assert len(records_of(saved("lines.dat", content), text="title")) == 2
     with pytest.raises(InputError, match="record 3: it is cut short"):
-        records(saved("cut.mrc", content + iso(BOOK)[:-30]), text="title")
+        records_of(saved("cut.mrc", content + iso(BOOK)[:-30]), text="title")
 
 
-def test_marcxml_in_a_harvest(records, saved):
+def test_marcxml_in_a_harvest(records_of, saved):
     xml = pymarc.record_to_xml(pymarc.Record(iso(BOOK)), namespace=True).decode()
     envelope = f"<record><header><identifier>oai:1</identifier></header><metadata>{xml}</metadata></record>"
     harvest = saved("harvest.xml", f"<OAI-PMH><ListRecords>{envelope * 2}</ListRecords></OAI-PMH>")
-    assert records(harvest, terms="subject") == records(saved("book.mrc", iso(BOOK) * 2), terms="subject")
+    assert records_of(harvest, terms="subject") == records_of(
+        saved("book.mrc", iso(BOOK) * 2), terms="subject"
+    )
 
 
 @pytest.mark.parametrize(
@@ -102,9 +106,9 @@ def test_marcxml_in_a_harvest(records, saved):
         ("<collection><record><mods/></record></collection>", "record 1: it holds neither"),
     ],
 )
-def test_other_xml_is_refused(records, saved, content, cause):
+def test_other_xml_is_refused(records_of, saved, content, cause):
     with pytest.raises(InputError, match=cause):
-        records(saved("other.xml", content), text="title")
+        records_of(saved("other.xml", content), text="title")
 
 
 AUTHORITIES = r"""=LDR  00000nz  a2200000n  4500
@@ -126,13 +130,13 @@ AUTHORITIES = r"""=LDR  00000nz  a2200000n  4500
 """
 
 
-def test_authority_records_as_a_vocabulary(records, saved):
+def test_authority_records_as_a_vocabulary(records_of, saved):
     options = {"target": "c", "vocabulary": {"c": saved("authorities.mrc", iso(AUTHORITIES))}}
     rows = [
         {"c": value}
         for value in ("salt -- history", "Halite", "a3", "(XX)a2", "(DE-588)4051429-8", "4051429-8")
     ]
-    assert [record.targets for record in records(rows, **options)] == [["a2"]] * 6
-    assert records(rows, **options, roll_up="level:1")[0].targets == ["a1"]
+    assert [record.targets for record in records_of(rows, **options)] == [["a2"]] * 6
+    assert records_of(rows, **options, roll_up="level:1")[0].targets == ["a1"]
     with pytest.raises(InputError, match="needs authority records"):
-        records(rows, target="c", vocabulary={"c": saved("book.mrc", iso(BOOK))})
+        records_of(rows, target="c", vocabulary={"c": saved("book.mrc", iso(BOOK))})

@@ -10,39 +10,41 @@ MARC = {"terms": ["subject", "lcsh"], "text": ["title", "abstract"], "target": "
 @pytest.mark.parametrize(
     ("pattern", "count"), [("gpo-fdlp*", 23), ("gpo-legal*", 84), ("loc-*", 100), ("one-*", 1), ("hbz-*", 1)]
 )
-def test_marc(samples, records, pattern, count):
+def test_marc(samples, records_of, pattern, count):
     paths = list((samples / "marc").glob(pattern))
     assert paths
     for path in paths:
-        found = records(path, **MARC)
+        found = records_of(path, **MARC)
         assert len({record.id for record in found}) == count
         assert all(record.title and record.id == record.id.strip() for record in found)
 
 
-def test_marc_and_marcxml_copies_agree(samples, records):
-    assert records(samples / "marc/gpo-fdlp-utf8.mrc", **MARC) == records(
+def test_marc_and_marcxml_copies_agree(samples, records_of):
+    assert records_of(samples / "marc/gpo-fdlp-utf8.mrc", **MARC) == records_of(
         samples / "marc/gpo-fdlp.xml", **MARC
     )
 
 
-def test_a_folder_of_marc_in_both_formats(samples, records):
-    assert len(records(samples / "marc", **MARC)) == 23 + 23 + 84 + 100 + 1 + 3
+def test_a_folder_of_marc_in_both_formats(samples, records_of):
+    assert len(records_of(samples / "marc", **MARC)) == 23 + 23 + 84 + 100 + 1 + 3
 
 
-def test_annifs_three_copies_agree(samples, records):
-    tsv, csv, jsonl = (records(samples / f"annif/documents.{ending}") for ending in ("tsv", "csv", "jsonl"))
+def test_annifs_three_copies_agree(samples, records_of):
+    tsv, csv, jsonl = (
+        records_of(samples / f"annif/documents.{ending}") for ending in ("tsv", "csv", "jsonl")
+    )
     assert len(tsv) == 6404
     assert tsv == csv == jsonl
 
 
-def test_annifs_full_texts(samples, records):
-    found = records(samples / "annif/fulltext")
+def test_annifs_full_texts(samples, records_of):
+    found = records_of(samples / "annif/fulltext")
     assert len(found) == 28
     assert (found[0].id, found[0].targets[0]) == ("385445", "http://www.yso.fi/onto/yso/p3973")
 
 
-def test_dublin_core(samples, records, caplog):
-    found = records(
+def test_dublin_core(samples, records_of, caplog):
+    found = records_of(
         samples / "oai/erasmus-oai_dc.xml", terms="subject", text=["title", "description"], target="setSpec"
     )
     assert len(found) == 79

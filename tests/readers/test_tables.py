@@ -35,7 +35,7 @@ def workbook(path, *rows, formats=()):
     return path
 
 
-def test_every_container_gives_the_same_records(records, saved, tmp_path):
+def test_every_container_gives_the_same_records(records_of, saved, tmp_path):
     pq.write_table(pa.Table.from_pylist(ROWS), tmp_path / "rows.parquet")
     lines = [json.dumps(row) + "\n" for row in ROWS]
     for data in (
@@ -50,29 +50,29 @@ def test_every_container_gives_the_same_records(records, saved, tmp_path):
         [saved("parts/1.jsonl", lines[0]), saved("parts/2.json", json.dumps(ROWS[1], indent=2))],
         tmp_path / "parts",
     ):
-        assert records(data, terms="t", target="c") == RECORDS
+        assert records_of(data, terms="t", target="c") == RECORDS
 
 
-def test_a_data_frames_gaps_are_no_values(records):
+def test_a_data_frames_gaps_are_no_values(records_of):
     pandas = pytest.importorskip("pandas")
     frame = pandas.DataFrame({"T": ["x; y", None], "c": [7, None]}, index=pandas.Index(["a", "b"], name="id"))
-    assert records(frame, terms="t", target="c") == [
+    assert records_of(frame, terms="t", target="c") == [
         Record("a", {"t": ["x", "y"]}, targets=["7"]),
         Record("b", {"t": []}),
     ]
 
 
-def test_a_json_number_is_its_text(records, saved):
-    (record,) = records(saved("n.jsonl", '{"id": 7, "c": [330.10, 4, 1e3]}'), target="c")
+def test_a_json_number_is_its_text(records_of, saved):
+    (record,) = records_of(saved("n.jsonl", '{"id": 7, "c": [330.10, 4, 1e3]}'), target="c")
     assert (record.id, record.targets) == ("7", ["330.10", "4", "1e3"])
 
 
-def test_an_array_streams_across_pieces(records, saved):
+def test_an_array_streams_across_pieces(records_of, saved):
     rows = [{"text": f"{number} " + "é" * 5000} for number in range(100)]
-    assert [record.text for record in records(saved("big.json", json.dumps(rows)), text="text")] == rows
+    assert [record.text for record in records_of(saved("big.json", json.dumps(rows)), text="text")] == rows
 
 
-def test_annifs_json_and_nested_fields(records):
+def test_annifs_json_and_nested_fields(records_of):
     row = {
         "document_id": "d",
         "text": "a",
@@ -80,13 +80,13 @@ def test_annifs_json_and_nested_fields(records):
         "subjects": [{"label": "x"}],
         "k": [{"v": "y"}],
     }
-    (record,) = records([row], terms="k.v", text=["text", "title"], target="subjects")
+    (record,) = records_of([row], terms="k.v", text=["text", "title"], target="subjects")
     assert record == Record("d", {"k.v": ["y"]}, {"text": "a", "title": "b"}, ["x"], "b")
 
 
-def test_case_counts_only_in_uris(records):
+def test_case_counts_only_in_uris(records_of):
     values = ["Straße", "STRASSE", "http://x.org/A", "http://x.org/a"]
-    assert records([{"t": values}], terms="t")[0].terms["t"] == ["Straße", *values[2:]]
+    assert records_of([{"t": values}], terms="t")[0].terms["t"] == ["Straße", *values[2:]]
 
 
 @pytest.mark.parametrize(
@@ -107,13 +107,13 @@ def test_case_counts_only_in_uris(records):
         ("really-json.csv", '{"t": "a"}', {"input_format": "jsonl"}, [["a"]]),
     ],
 )
-def test_cells(records, saved, name, content, options, terms):
-    assert [record.terms["t"] for record in records(saved(name, content), terms="t", **options)] == terms
+def test_cells(records_of, saved, name, content, options, terms):
+    assert [record.terms["t"] for record in records_of(saved(name, content), terms="t", **options)] == terms
 
 
-def test_gutenbergs_catalogue(records, saved):
+def test_gutenbergs_catalogue(records_of, saved):
     content = 'Text#,Title,Subjects,LoCC\n1,"Two\r\nlines","War -- Fiction; Sea",PR; PZ\n2,One,Sea,\n'
-    first, second = records(
+    first, second = records_of(
         saved("pg.csv.gz", gzip.compress(content.encode())), id="Text#", terms="Subjects", target="LoCC"
     )
     assert first == Record("1", {"Subjects": ["War -- Fiction", "Sea"]}, {}, ["PR", "PZ"], "Two lines")
@@ -130,21 +130,21 @@ def test_gutenbergs_catalogue(records, saved):
         ("e.jsonl", '{"id":1,"t":"a"}\n{"t":{"x":1}}\n{"id":3,"t":"c"}', 'line 2: "t" is an object'),
     ],
 )
-def test_a_damaged_row_spoils_only_itself(records, saved, name, content, cause):
+def test_a_damaged_row_spoils_only_itself(records_of, saved, name, content, cause):
     with pytest.raises(InputError, match=f"{name}, {cause}"):
-        records(saved(name, content), terms="t")
-    assert [record.id for record in records(saved(name, content), terms="t", skip_bad=True)] == ["1", "3"]
+        records_of(saved(name, content), terms="t")
+    assert [record.id for record in records_of(saved(name, content), terms="t", skip_bad=True)] == ["1", "3"]
 
 
-def test_utf16_without_its_mark_needs_naming(records, saved):
+def test_utf16_without_its_mark_needs_naming(records_of, saved):
     path = saved("a.csv", "id,t\n1,a\n".encode("utf-16-le"))
     with pytest.raises(InputError, match="--encoding utf-16le"):
-        records(path, terms="t")
-    assert records(path, terms="t", encoding="utf-16le")[0].terms == {"t": ["a"]}
+        records_of(path, terms="t")
+    assert records_of(path, terms="t", encoding="utf-16le")[0].terms == {"t": ["a"]}
 
 
-def test_short_rows_are_pointed_out(records, saved, caplog):
-    assert len(records(saved("short.csv", "id,t\n1,a\n2\n"), terms="t")) == 2
+def test_short_rows_are_pointed_out(records_of, saved, caplog):
+    assert len(records_of(saved("short.csv", "id,t\n1,a\n2\n"), terms="t")) == 2
     assert "fewer cells than the header, the first on line 3: 1" in caplog.text
 
 
@@ -158,12 +158,12 @@ def test_a_wrong_field_lists_the_fields_before_any_record(saved, name, content, 
         next(read(path, make_schema(path, terms="term"), role=role))
 
 
-def test_what_each_role_needs(records, saved):
+def test_what_each_role_needs(records_of, saved):
     path, fields = saved("new.csv", "t\nx\n"), {"terms": "t", "text": "title", "target": "c"}
-    assert records(path, "suggest", **fields)[0].terms == {"t": ["x"]}
+    assert records_of(path, "suggest", **fields)[0].terms == {"t": ["x"]}
     with pytest.raises(InputError, match='no field "title"'):
-        records(path, "train", **fields)
-    assert records([{"text": "more"}], "background", **fields)[0].text["text"] == "more"
+        records_of(path, "train", **fields)
+    assert records_of([{"text": "more"}], "background", **fields)[0].text["text"] == "more"
 
 
 def test_remembered_options_do_not_spoil_other_files(saved, cases):
@@ -179,10 +179,10 @@ def test_remembered_options_do_not_spoil_other_files(saved, cases):
     assert not schema.reading.skip_bad
 
 
-def test_a_workbooks_cells_are_what_they_show(records, tmp_path, caplog):
+def test_a_workbooks_cells_are_what_they_show(records_of, tmp_path, caplog):
     rows = ["c"], [4], [330.1], [20], ["=Equality"]
     path = workbook(tmp_path / "a.xlsx", *rows, formats=[("A2", "000"), ("A3", "0.00")])
-    assert [record.targets for record in records(path, text="c", target="c")] == [
+    assert [record.targets for record in records_of(path, text="c", target="c")] == [
         ["004"],
         ["330.10"],
         ["20"],
@@ -193,15 +193,15 @@ def test_a_workbooks_cells_are_what_they_show(records, tmp_path, caplog):
 
 
 @pytest.mark.parametrize("value", [datetime.date(2020, 1, 10), "#NAME?"])
-def test_a_class_that_a_spreadsheet_retyped_is_refused(records, tmp_path, value):
+def test_a_class_that_a_spreadsheet_retyped_is_refused(records_of, tmp_path, value):
     with pytest.raises(InputError, match=r'row 2: "c" holds the date or error'):
-        records(workbook(tmp_path / "a.xlsx", ["c"], [value]), target="c")
+        records_of(workbook(tmp_path / "a.xlsx", ["c"], [value]), target="c")
 
 
-def test_annifs_folder_with_labels(records, saved):
+def test_annifs_folder_with_labels(records_of, saved):
     saved("texts/a.key", "Water\nSodium\n")
     saved("texts/b.txt", "unindexed")
-    found = records(saved("texts/a.txt", "Salt\nwater").parent)
+    found = records_of(saved("texts/a.txt", "Salt\nwater").parent)
     assert [(r.id, r.text["text"], r.targets) for r in found] == [
         ("a", "Salt water", ["Water", "Sodium"]),
         ("b", "unindexed", []),

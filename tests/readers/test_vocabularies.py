@@ -65,9 +65,9 @@ def test_roll_up(schema, rule, value, classes):
     assert schema(roll_up=rule).classes(value) == classes
 
 
-def test_roll_up_by_a_file(records, saved, caplog):
+def test_roll_up_by_a_file(records_of, saved, caplog):
     mapping = saved("broader.csv", "narrow;broad\nA1;A\na2;A\n")
-    assert records([{"c": ["a1", "A2", "B1"]}], target="c", roll_up=mapping)[0].targets == ["A", "B1"]
+    assert records_of([{"c": ["a1", "A2", "B1"]}], target="c", roll_up=mapping)[0].targets == ["A", "B1"]
     assert "not in the roll-up file, and kept as written: B1" in caplog.text
 
 
@@ -99,9 +99,9 @@ def test_a_table_with_languages_and_a_hierarchy(schema):
     assert (table.classes("water"), table.ancestors("b")) == (["a"], {"a"})
 
 
-def test_unknown_and_ambiguous_values_are_kept_counted_and_named(records, saved, caplog):
+def test_unknown_and_ambiguous_values_are_kept_counted_and_named(records_of, saved, caplog):
     vocabulary = {"t": saved("v.tsv", "id\tlabel\n1\tBank\n2\tBank\n3\tRiver\n")}
-    found = records(
+    found = records_of(
         [{"t": ["river", "Lake", "Bank"]}, {"t": ["Lake", "Sea"]}], terms="t", vocabulary=vocabulary
     )
     assert found[0].terms["t"] == ["3", "Lake", "Bank"]

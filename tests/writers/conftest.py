@@ -1,7 +1,7 @@
 import pytest
-from lsinet.suggestions import Result, Suggestion
 
 from lsinet.readers import read
+from lsinet.suggestions import Result, Suggestion
 
 
 @pytest.fixture

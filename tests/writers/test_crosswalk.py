@@ -11,7 +11,7 @@ import yaml
 
 from lsinet.errors import ModelError
 from lsinet.export import crosswalk
-from lsinet.readers import make_schema, read_all
+from lsinet.readers import make_schema, read
 
 HOPS, FARMING = '=Hops "wild" / #1', "http://example.org/farming"
 SCHEMA = make_schema([], terms="t", target="c")
@@ -28,7 +28,7 @@ EXPECTED = [(HOPS_URI, FARMING, 0.6, 3), ("urn:lsinet:t:Software", "urn:lsinet:c
 @pytest.fixture
 def exported(tmp_path):
     def export(kind, name):
-        assert crosswalk.write(read_all(ROWS, SCHEMA), SCHEMA, kind, tmp_path / name) == 2
+        assert crosswalk.write(read(ROWS, SCHEMA), SCHEMA, kind, tmp_path / name) == 2
         return tmp_path / name
 
     return export

@@ -7,7 +7,7 @@ import pymarc
 import pytest
 
 from lsinet.errors import InputError
-from lsinet.readers import make_schema, read, read_all
+from lsinet.readers import make_schema, read
 from lsinet.schema import Schema
 from lsinet.writers import to_bytes, write
 
@@ -44,7 +44,7 @@ def trained(marc):
     def schema_for(target, **options):
         path = marc("train.mrc", *INDEXED)
         schema = make_schema(path, text="title", target=target, **options)
-        schema.observe(read_all(path, schema))
+        schema.observe(read(path, schema))
         return Schema.from_json(json.loads(json.dumps(schema.to_json())))
 
     return schema_for

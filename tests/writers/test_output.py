@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from lsinet.errors import ConfigError, InputError
 from lsinet.files import replacing, write_bytes
-from lsinet.readers import make_schema, read_all
+from lsinet.readers import make_schema, read
 from lsinet.writers import check_outputs, to_bytes, write
 
 SCHEMA = make_schema([], terms="t", text="title", target="c")
@@ -72,7 +72,7 @@ def test_records_for_review_read_back_as_they_were(results, tmp_path, ending, ro
     found = results(rows, SCHEMA)
     write(found, SCHEMA, None, review=tmp_path / f"review.{ending}")
     if rows:
-        again = read_all(tmp_path / f"review.{ending}", SCHEMA, role="suggest")
+        again = read(tmp_path / f"review.{ending}", SCHEMA, role="suggest")
         assert [(r.id, r.terms, r.text) for r in again] == [(r.id, r.terms, r.text) for r, _ in found]
 
 
