@@ -36,8 +36,8 @@ class Tally:
 
     def __str__(self) -> str:
         return (
-            f"{self.records:,} records: {self.enriched:,} got {self.classes:,} classes, "
-            f"{self.indexed:,} were indexed already, {self.unclassed:,} got nothing."
+            f"Records: {self.records:,}. Given classes: {self.enriched:,} ({self.classes:,} added). "
+            f"Indexed already: {self.indexed:,}. Left without: {self.unclassed:,}."
         )
 
 

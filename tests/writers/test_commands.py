@@ -36,7 +36,7 @@ def folder(cli, tmp_path_factory):
     assert len(commands) == 3
     with chdir(folder):
         said = [cli(*shlex.split(command)).stderr for command in commands]
-    assert "154 records: 3 got 3 classes, 150 were indexed already, 1 got nothing." in said[2]
+    assert "Records: 154. Given classes: 3 (3 added). Indexed already: 150. Left without: 1." in said[2]
     return folder
 
 
