@@ -1,4 +1,7 @@
-"""What a model keeps of its training records: id, title, descriptors, classes and a fingerprint. No text."""
+"""What a model keeps of its training records: id, title, descriptors, classes and a fingerprint.
+
+Of any other text it keeps which words occur, and their weights, but not their order.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,6 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from lsinet.features.classes import Classes
+from lsinet.features.tfidf import DESCRIPTOR, KINDS, WORD, TfIdf
 from lsinet.records import Record
 from lsinet.schema import Schema
 
@@ -22,6 +26,7 @@ class Store:
     labels: csr_array  # records × classes
     keys: np.ndarray  # each record's key in the kNN head
     works: np.ndarray  # see `fingerprints`
+    terms: csr_array | None = None  # see `whole_terms`
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -38,6 +43,13 @@ class Store:
 
     def records(self, classes: Classes) -> Iterator[Record]:
         return (self.record(row, classes) for row in range(len(self)))
+
+
+def whole_terms(weights: csr_array, tfidf: TfIdf) -> csr_array:
+    """Of records × terms, only the whole descriptors and words, with a byte for each weight."""
+    whole = weights[:, np.flatnonzero(np.isin(tfidf.kinds, [KINDS.index(DESCRIPTOR), KINDS.index(WORD)]))]
+    whole.data = np.ceil(whole.data * 254).astype(np.uint8)
+    return whole
 
 
 def fingerprints(records: Sequence[Record], schema: Schema) -> tuple[np.ndarray, np.ndarray]:
