@@ -20,7 +20,7 @@ class Collection:
 
     def __init__(self, model: Model, data: Any, **reading: Any) -> None:
         fields = replace(model.schema.fields, terms=(), text=())
-        records = readers.read_all(data, replace(model.schema, fields=fields), **reading)
+        records = list(readers.read(data, replace(model.schema, fields=fields), **reading))
         self.model = model
         self.ids, self.titles = [one.id for one in records], [one.title for one in records]
         self.labels = model.classes.matrix([one.targets for one in records])[0]

@@ -1,0 +1,39 @@
+"""Compression by backpropagation (Mandl, section 3): a network learns to give back its own input."""
+
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor
+
+from lsinet.config import load_config
+from lsinet.features.tfidf import TfIdf
+from lsinet.model.store import whole_terms
+from lsinet.training.batches import Batches, schedule
+from lsinet.training.module import LSINet
+from lsinet.training.run import Run
+
+SETTINGS = {
+    "lsi": {"trainable": True, "learning_rate": 0.1},
+    "network": {"hidden": 0, "dropout": 0, "term_dropout": 0.3, "learning_rate": 0.02, "steps": 300},
+}
+
+
+def compress(records: csr_array, tfidf: TfIdf, dimensions: int, run: Run) -> Tensor:
+    """The weights into the hidden layer, terms × dimensions.
+
+    It is the transformation network with the record's own descriptors and words in place of classes.
+    Some are hidden from the input, so that it must learn which terms go together.
+    """
+    config, own = load_config(settings=SETTINGS), whole_terms(records, tfidf).sign().astype("float32")
+    terms, dimensions = records.shape[1], min(dimensions, *records.shape)
+    torch.manual_seed(run.seed)
+    module = LSINet(config.model_dump(), terms, dimensions, own.shape[1], run.seed).to(run.device)
+    assert module.network is not None
+    seen = torch.from_numpy(records.sum(axis=0) > 0)[:, None]  # the others would keep their random start
+    module.lsi.basis = (torch.randn(terms, dimensions) * seen * 0.01).to(run.device)
+    module.network.start_at(torch.from_numpy((own.sum(axis=0) + 0.5) / (own.shape[0] + 1)))
+    size, epochs = schedule(records.shape[0], config.network)
+    module.stage = "autoencoder"
+    module.batches = Batches(records, own, size, config.network.term_dropout, transposed=True)
+    run.fit(module, module.stage, epochs)
+    basis = module.lsi.basis
+    return basis * (dimensions**0.5 / basis.norm())  # columns of about unit length, as LSI's are
