@@ -12,3 +12,4 @@ network:
   patience: 30
 knn: {enabled: false}
 blend: {association: false, linear: false, names: false, hidden: 0}
+background: {self_training: false}

@@ -6,3 +6,4 @@ lsi: {dimensions: 50, solver: lowrank, iterations: 7, sample: 0, trainable: fals
 network: {enabled: false}
 knn: {vote: noisy-or}
 blend: {association: false, linear: false, names: false, hidden: 0}
+background: {self_training: false}

@@ -17,6 +17,7 @@ _HOMES = {
     "LsinetError": "lsinet.errors",
 }
 __all__ = list(_HOMES)
+_HOMES["LSINetClassifier"] = "lsinet.estimator"  # needs scikit-learn, which `import *` must not
 
 
 def __getattr__(name: str) -> Any:

@@ -66,6 +66,18 @@ class BlendConfig(Section):
     hidden: Count = 32
 
 
+class EncoderConfig(Section):
+    model: str = ""
+    revision: str = ""
+    weight: Rate = 1.4
+
+
+class BackgroundConfig(Section):
+    self_training: bool = True
+    subset: Annotated[int, Field(ge=1, le=100)] = 100
+    method: Literal["closest", "covering"] = "closest"
+
+
 class HeldOutConfig(Section):
     share: Annotated[float, Field(gt=0, le=0.5)] = 0.1
     max_records: Size = 8000
@@ -73,15 +85,24 @@ class HeldOutConfig(Section):
     folds_below: Count = 5000
 
 
+class SearchConfig(Section):
+    cosimir: bool = False
+    steps: Size = 1500
+
+
 class Config(Section):
     """docs/settings.md explains each key."""
 
     features: FeatureConfig = FeatureConfig()
+    reducer: Literal["lsi", "autoencoder", "context"] = "lsi"
     lsi: LSIConfig = LSIConfig()
     network: NetworkConfig = NetworkConfig()
     knn: KNNConfig = KNNConfig()
     blend: BlendConfig = BlendConfig()
+    encoder: EncoderConfig = EncoderConfig()
+    background: BackgroundConfig = BackgroundConfig()
     held_out: HeldOutConfig = HeldOutConfig()
+    search: SearchConfig = SearchConfig()
 
     def flat(self) -> dict[str, Any]:
         return dict(_flatten(self.model_dump()))
@@ -93,6 +114,8 @@ def load_config(
     """A recipe's name or a YAML file, with `settings` such as `{"lsi.dimensions": 50}` on top."""
     given = source.flat() if isinstance(source, Config) else _read(source)
     given |= _flatten(settings or {})
+    if given.get("reducer") == "context":  # training would part the dimensions from their names
+        given["lsi.trainable"] = False
     known = list(Config().flat())
     nested: dict[str, Any] = {}
     for key, value in given.items():

@@ -9,7 +9,9 @@ from lsinet.cli.options import model_argument
 
 @click.command()
 @model_argument
-@click.option("--format", "kind", required=True, type=click.Choice(["checkpoint", "sssom", "skos", "jskos"]))
+@click.option(
+    "--format", "kind", required=True, type=click.Choice(["checkpoint", "onnx", "sssom", "skos", "jskos"])
+)
 @click.option("--out", required=True, type=click.Path(dir_okay=False), help="The file to write.")
 def export(folder: str, kind: str, out: str) -> None:
     """Write a model, or its crosswalk from descriptors to classes, in a form that other tools open."""
@@ -22,6 +24,10 @@ def export(folder: str, kind: str, out: str) -> None:
         from lsinet.export.checkpoint import export_checkpoint
 
         export_checkpoint(model, out)
+    elif kind == "onnx":
+        from lsinet.export.onnx import export_onnx
+
+        export_onnx(model, out)
     else:
         from lsinet.export import crosswalk
 

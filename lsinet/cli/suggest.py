@@ -34,6 +34,7 @@ from lsinet.suggestions import Result
 @click.option(
     "--all", "all_records", is_flag=True, help="Add classes to records that have some already, too."
 )
+@click.option("--explain", is_flag=True, help="Add the weightiest terms and the nearest precedents.")
 @device_option
 @reading_options
 def suggest(
@@ -47,6 +48,7 @@ def suggest(
     out: str | None,
     review: str | None,
     all_records: bool,
+    explain: bool,
     device: str,
     **reading: Any,
 ) -> None:
@@ -64,7 +66,7 @@ def suggest(
         if data
         else [model.query(terms, query or "")]
     )
-    results = model.results(records, limit, threshold, precision)
+    results = model.results(records, limit, threshold, precision, explain)
     tally = writers.write(
         results if out else _printed(results), model.schema, out, all_records=all_records, review=review
     )

@@ -17,6 +17,9 @@ from lsinet.cli.options import config_option, device_option, seed_option, set_op
 @click.option(
     "--background", multiple=True, type=click.Path(), help="Unlabelled records or text. Repeatable."
 )
+@click.option("--context", type=click.Path(), help="Context vectors in LSI's place: term, category, weight.")
+@click.option("--judgements", type=click.Path(), help="TREC qrels, to train the COSIMIR search on.")
+@click.option("--queries", type=click.Path(), help="The judged queries. [default: training records]")
 @device_option
 @seed_option
 @click.option("--resume", is_flag=True, help="Go on from the last checkpoint in --out.")

@@ -10,7 +10,7 @@ from lsinet.features.tokens import Tokens
 from lsinet.features.words import words
 
 MATCHES = 24  # kept for each record
-_SHORTEST = 4  # letters that a part of a word needs to count
+_SHORTEST, _LONGEST = 4, 40  # letters that a part of a word needs to count
 _WORDS_AT_ONCE = 20_000
 
 
@@ -32,6 +32,8 @@ class NameMatcher:
                 self.stems.setdefault(word[: len(word) - (len(word) > 5) - (len(word) > 8)], []).append(
                     number
                 )
+        self.starts = {stem[:_SHORTEST] for stem in self.stems}
+        self.ends = {word[-_SHORTEST - 1 :] for word in word_list if len(word) > _SHORTEST}
         self.shares.data = np.array(list(map(len, word_list)), np.float32)[self.shares.indices]
         self.letters = self.shares.sum(axis=1)
         self.shares.data /= self.letters[row_numbers(self.shares)]
@@ -62,12 +64,15 @@ class NameMatcher:
     def _name_words(self, word: str) -> dict[int, float]:
         """The name words that `word` is, starts with or ends with, and how much of it each accounts for."""
         found, length = {}, len(word)
-        for cut in range(_SHORTEST, min(length, 40) + 1):
-            for number in self.stems.get(word[:cut], ()):
-                found[number] = 0.9 * cut / length
-            for ending in (word[-cut:], word[-cut - 1 : -1]):
-                if cut > _SHORTEST and ending in self.numbers:
-                    found[self.numbers[ending]] = 0.9 * cut / length
+        if word[:_SHORTEST] in self.starts:
+            for cut in range(_SHORTEST, min(length, _LONGEST) + 1):
+                for number in self.stems.get(word[:cut], ()):
+                    found[number] = 0.9 * cut / length
+        for body in (word[:-1], word):
+            if body[-_SHORTEST - 1 :] in self.ends:
+                for cut in range(_SHORTEST + 1, min(len(body), _LONGEST) + 1):
+                    if body[-cut:] in self.numbers:
+                        found[self.numbers[body[-cut:]]] = 0.9 * cut / length
         if word in self.numbers:
             found[self.numbers[word]] = 1.0
         return found

@@ -39,10 +39,12 @@ class TfIdf:
     kinds: np.ndarray  # likewise, as positions in KINDS
 
     @classmethod
-    def fit(cls, tokens: Tokens, config: FeatureConfig, schema: Schema) -> tuple["TfIdf", csr_array]:
+    def fit(
+        cls, tokens: Tokens, config: FeatureConfig, schema: Schema, prune: bool = True
+    ) -> tuple["TfIdf", csr_array]:
         """The weighting that these records give, and their own matrix."""
         records = len(tokens.starts) - 1
-        fewest = np.maximum(config.min_records, _FEWEST * (records >= MANY_RECORDS))
+        fewest = np.maximum(config.min_records, _FEWEST * (prune and records >= MANY_RECORDS))
         numbers = numbering()
         counts, wholes = _count(tokens, config, schema, numbers.__getitem__, numbers.__len__)
         terms = list(numbers)

@@ -35,6 +35,13 @@ class Tokens:
             words=self.words[:rows],
         )
 
+    def take(self, records: np.ndarray) -> "Tokens":
+        counts = np.diff(self.starts)[records]
+        starts = starts_of(counts)
+        rows = np.repeat(self.starts[records] - starts[:-1], counts) + np.arange(starts[-1])
+        parts = {name: getattr(self, name)[rows] for name in ("is_text", "descriptors", "words")}
+        return replace(self, starts=starts, **parts)
+
     def by_record(self, rows: csr_array) -> csr_array:
         """A matrix of these rows, with each record's fields end to end."""
         shape = (len(self.starts) - 1, rows.shape[1])

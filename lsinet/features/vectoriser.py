@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
 from lsinet.config import Config
 from lsinet.features.classes import Classes
+from lsinet.features.encoder import load_encoder
 from lsinet.features.names import NameMatcher
 from lsinet.features.tfidf import TfIdf
 from lsinet.features.tokens import Tokens, tokenise
@@ -20,10 +21,19 @@ class Vectoriser:
     config: Config
     tfidf: TfIdf
     classes: Classes
+    device: str = "cpu"  # of the encoder
 
     def __call__(self, records: Sequence[Record]) -> Inputs:
         tokens = tokenise(records, self.tfidf.schema, self.config.features.names)
-        return self.inputs(tokens, self.tfidf.transform(tokens))
+        return self.inputs(tokens, self.with_encoder(records, self.tfidf.transform(tokens)))
+
+    def with_encoder(self, records: Sequence[Record], terms: csr_array) -> csr_array:
+        """An encoder's dimensions follow the terms as further columns, so every head takes them alike."""
+        settings = self.config.encoder
+        if not settings.model:
+            return terms
+        vectors = load_encoder(settings, self.device)(records, self.tfidf.schema) * settings.weight
+        return hstack([terms, csr_array(vectors)], format="csr")
 
     def inputs(self, tokens: Tokens, terms: csr_array) -> Inputs:
         return Inputs(terms, *self._matcher.match(tokens))

@@ -45,9 +45,14 @@ class Classifier(Fitted):
 
     counts: Tensor  # by class: its records, those in which its name occurs, and those where both hold
 
-    def __init__(self, config: Config, dimensions: int, classes: int, candidates: int) -> None:
+    def __init__(self, config: Config, dimensions: int, classes: int, candidates: int, student: bool) -> None:
         super().__init__("counts")
-        self.sizes = {"dimensions": dimensions, "classes": classes, "candidates": candidates}
+        self.sizes = {
+            "dimensions": dimensions,
+            "classes": classes,
+            "candidates": candidates,
+            "student": student,
+        }
         self.config, blend = config, config.blend
         self.lsi = LSI(dimensions)
         self.network = (
@@ -57,10 +62,11 @@ class Classifier(Fitted):
         )
         self.knn = CosineKNN(config.knn, classes)  # its keys also serve precedents and search
         self.association = Association(classes) if blend.association else None
-        self.linear = LinearHead() if blend.linear and classes <= MOST_CLASSES else None
+        self.linear = LinearHead(classes) if blend.linear and classes <= MOST_CLASSES else None
+        self.student = LinearHead(classes) if student else None  # learns from background text
         network, knn, linear = config.network.enabled, config.knn.enabled, self.linear is not None
         self.blend = Blend(
-            evidence=network + knn + 2 * blend.association + linear + blend.names,
+            evidence=network + knn + 2 * blend.association + linear + student + blend.names,
             context=2 + 2 * network + 2 * knn + 2 * blend.association + 6 * blend.names,
             hidden=blend.hidden,
         )
@@ -98,6 +104,9 @@ class Classifier(Fitted):
         if self.association is not None:
             mean, either = self.association(terms)
             promise.addcdiv_(mean, mean.amax(1, keepdim=True).clamp_min(1e-9))
+        linear = [head(terms) for head in (self.linear, self.student) if head is not None]
+        for scores in linear:
+            promise += (scores - scores.amax(1, keepdim=True)).exp_()
         in_width = (named >= 0) & (named < width)
         promise.scatter_add_(1, named * in_width, name_signals[..., 1].square() * in_width / 2)
         best, trained = top_k(promise.mul_(~untrained), self.sizes["candidates"])
@@ -128,8 +137,7 @@ class Classifier(Fitted):
         if self.association is not None:
             evidence += [at(mean).add(0.002).log(), at(either).add(0.02).log()]
             context += [at(mean), at(either).log1p()]
-        if self.linear is not None:
-            evidence.append(at(self.linear(terms)) * 8 - 4)
+        evidence += map(at, linear)
         if self.config.blend.names:
             covered, exact, length = ((classes[..., None] == named[:, None]).float() @ name_signals).unbind(2)
             reliability = (applies + 0.2) / (occurs + 1)

@@ -11,10 +11,16 @@ from typing import Any
 from lsinet import readers
 from lsinet.config import Config, load_config
 from lsinet.errors import ConfigError, InputError
+from lsinet.features.closeness import chosen_background
+from lsinet.features.encoder import pinned
 from lsinet.model import Model, folder
+from lsinet.model.decisions import DecisionLog
 from lsinet.nn.device import choose_device
 from lsinet.records import Record
+from lsinet.training.context import context_vectors
 from lsinet.training.corpus import Corpus
+from lsinet.training.cosimir import train_cosimir
+from lsinet.training.judgements import read_judgements
 from lsinet.training.pipeline import fit
 from lsinet.training.run import Run
 
@@ -27,6 +33,9 @@ def train(
     config: str | os.PathLike[str] | Config = "default",
     settings: Mapping[str, Any] | None = None,
     background: Any = None,
+    context: str | os.PathLike[str] | None = None,
+    judgements: str | os.PathLike[str] | None = None,
+    queries: Any = None,
     out: str | os.PathLike[str] | None = None,
     device: str = "auto",
     seed: int = 0,
@@ -37,8 +46,16 @@ def train(
     """Train on a path, several paths, dicts or a data frame.
 
     `fields` are `terms`, `text`, `target` and the other options of `lsinet read`. With `out`, the model is
-    saved in that folder, with TensorBoard logs and checkpoints under `run/`.
+    saved in that folder, with TensorBoard logs and checkpoints under `run/`. `context` is a table of context
+    vectors; `judgements` (TREC qrels) and their `queries` train COSIMIR.
     """
+    if queries is not None and not judgements:
+        raise ConfigError("--queries needs the --judgements that were made for them.")
+    settings = {
+        **(settings or {}),
+        **({"reducer": "context"} if context else {}),
+        **({"search.cosimir": True} if judgements else {}),
+    }
     chosen, place = load_config(config, settings), Path(out) if out is not None else None
     run = Run(choose_device(device), seed, place and place / "run", progress)
     if place:
@@ -48,17 +65,42 @@ def train(
     schema = readers.make_schema(data, **fields)
     if not schema.fields.target:
         raise ConfigError("Say which field holds the classes to learn, with --target.")
+    if schema.fields.target.casefold() in map(str.casefold, (*schema.fields.terms, *schema.fields.text)):
+        raise ConfigError(
+            f'"{schema.fields.target}" is both the target and an input: it would only be copied.'
+        )
+    if chosen.encoder.model:
+        chosen = chosen.model_copy(update={"encoder": pinned(chosen.encoder, run.device.type)})
     with ExitStack() as stack:
         stack.enter_context(_no_cycle_collection())
-        records = usable(readers.read(data, schema), schema.fields.target)
+        records, corrected = list(readers.read(data, schema)), ""
+        if place:
+            records, corrected = DecisionLog(place, schema).applied_to(records)
+        records = usable(records, schema.fields.target)
         schema.observe(records)
         unlabelled = [] if background is None else list(readers.read(background, schema, role="background"))
-        corpus = Corpus.build(records, unlabelled, schema, chosen)
+        unlabelled = chosen_background(records, unlabelled, schema, chosen)
+        corpus = Corpus.build(records, unlabelled, schema, chosen, run.device.type)
         del records, unlabelled
+        if chosen.reducer == "context":
+            corpus.context = context_vectors(
+                context or None,
+                corpus.vectoriser.tfidf,
+                corpus.store.descriptor_list,
+                corpus.inputs.terms,
+                chosen.lsi.dimensions,
+            )
+        judged = read_judgements(judgements, queries, corpus) if judgements else None
         if place:
             stack.enter_context(folder.writing(place))
         stack.enter_context(run.started(chosen, corpus.fingerprint(), resume))
         model = fit(corpus, chosen, run)
+        if corpus.context:
+            model.training["categories"] = corpus.context.categories
+        if chosen.search.cosimir:
+            model.similarity = train_cosimir(model, judged, run)
+        if corrected:
+            model.training["corrected"] = corrected
         if place:
             model.save(place)
     return model

@@ -13,10 +13,11 @@ from lsinet.features.ragged import matrix
 from lsinet.features.tfidf import TfIdf
 from lsinet.features.tokens import tokenise
 from lsinet.features.vectoriser import Vectoriser
-from lsinet.model.store import Store, fingerprints
+from lsinet.model.store import Store, fingerprints, whole_terms
 from lsinet.nn.classifier import Inputs
 from lsinet.records import Record
 from lsinet.schema import Schema
+from lsinet.training.context import ContextVectors
 
 
 @dataclass
@@ -27,10 +28,16 @@ class Corpus:
     background: csr_array  # pieces × terms
     names: csr_array  # named classes × terms
     named: np.ndarray  # those classes
+    context: ContextVectors | None = None
 
     @classmethod
     def build(
-        cls, records: list[Record], background: list[Record], schema: Schema, config: Config
+        cls,
+        records: list[Record],
+        background: list[Record],
+        schema: Schema,
+        config: Config,
+        device: str = "cpu",
     ) -> "Corpus":
         targets = [record.targets for record in records]
         classes = Classes.fit(targets, schema)
@@ -39,17 +46,19 @@ class Corpus:
             for number, value in enumerate(classes.ids[: classes.trained])
             if config.features.names and config.blend.names and (found := classes.names(value))
         }
-        tokens = tokenise([*records, *background, *names.values()], schema, config.features.names)
+        everything = [*records, *background, *names.values()]
+        tokens = tokenise(everything, schema, config.features.names)
         tfidf, terms = TfIdf.fit(tokens, config.features, schema)
         count, unnamed = len(records), len(records) + len(background)
-        own = terms if count == terms.shape[0] else terms[:count]
-        if not own.nnz:
+        if not terms.indptr[count]:
             raise InputError(
                 "No descriptor or word is left to learn from: none both occurs in "
                 f"{config.features.min_records} records (features.min_records) and tells records apart."
             )
         tokens = tokens.first(count)
-        vectoriser = Vectoriser(config, tfidf, classes)
+        vectoriser = Vectoriser(config, tfidf, classes, device)
+        terms = vectoriser.with_encoder(everything, terms)
+        own = terms if count == terms.shape[0] else terms[:count]
         inputs, works = fingerprints(records, schema)
         store = Store(
             [record.id for record in records],
@@ -59,6 +68,7 @@ class Corpus:
             classes.matrix(targets)[0][:, : classes.trained],
             np.unique(inputs, return_inverse=True)[1].astype(np.int32),
             works,
+            whole_terms(own, tfidf),
         )
         named = np.array(list(names), np.int32)
         return cls(
@@ -76,4 +86,6 @@ class Corpus:
 
     def fingerprint(self) -> str:
         matrices = (self.inputs.terms, self.store.labels, self.background, self.names)
-        return "".join(f"{zlib.crc32(part):08x}" for one in matrices for part in (one.indices, one.indptr))
+        parts = [part for one in matrices for part in (one.indices, one.indptr)]
+        parts += [self.context.basis] if self.context else []
+        return "".join(f"{zlib.crc32(part):08x}" for part in parts)

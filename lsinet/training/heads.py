@@ -7,15 +7,21 @@ from scipy.sparse import csr_array
 from lsinet.config import Config
 from lsinet.features.ragged import row_numbers, strongest
 from lsinet.nn.classifier import Classifier
+from lsinet.nn.linear import Ridge
 from lsinet.nn.sparse import Rows
 from lsinet.training.corpus import Corpus
 from lsinet.training.module import LSINet
+from lsinet.training.self_training import SelfTraining
 
 
-def assemble(module: LSINet, corpus: Corpus, rows: np.ndarray, config: Config) -> Classifier:
+def assemble(
+    module: LSINet, corpus: Corpus, rows: np.ndarray, config: Config, teaching: SelfTraining | None
+) -> Classifier:
     """A classifier that knows only these records. Its blend is still to be fitted."""
     classes = corpus.store.labels.shape[1]
-    classifier = Classifier(config, module.lsi.basis.shape[1], classes, _candidates(corpus)).to(module.device)
+    classifier = Classifier(
+        config, module.lsi.basis.shape[1], classes, _candidates(corpus), bool(teaching)
+    ).to(module.device)
     classifier.lsi, classifier.network = module.lsi, module.network
     classifier.counts = torch.from_numpy(_counts(corpus, rows)).to(module.device)
 
@@ -26,9 +32,16 @@ def assemble(module: LSINet, corpus: Corpus, rows: np.ndarray, config: Config) -
 
     terms, labels = corpus.examples(rows)
     if classifier.association is not None:
-        classifier.association.table.set(Rows.of(_associations(terms, labels)))
+        classifier.association.table.set(
+            Rows.of(_associations(terms, labels, len(corpus.vectoriser.tfidf.idf)))
+        )
     if classifier.linear is not None:
-        classifier.linear.fit(terms, labels)
+        head, targets = classifier.linear, torch.from_numpy(labels.toarray()).to(module.device)
+        # Ridge estimates probabilities; 8 p - 4 is about their logit.
+        head.weights, head.bias = 8 * Ridge(terms, module.device).weights(targets), 8 * targets.mean(0) - 4
+        head.classes = torch.arange(classes, device=module.device)
+    if teaching and classifier.student is not None:
+        teaching.fit(classifier.student, rows)
     return classifier
 
 
@@ -50,9 +63,14 @@ def _counts(corpus: Corpus, rows: np.ndarray) -> np.ndarray:
     return np.stack([np.bincount(part, minlength=width) for part in parts], 1).astype(np.float32)
 
 
-def _associations(terms: csr_array, labels: csr_array) -> csr_array:
-    """P(class | term), counting one record more that lacks the class, for each term's likeliest classes."""
-    occurs = csr_array((np.ones_like(terms.data), terms.indices, terms.indptr), terms.shape)
+def _associations(terms: csr_array, labels: csr_array, countable: int) -> csr_array:
+    """P(class | term), counting one record more that lacks the class, for each term's likeliest classes.
+
+    Columns from `countable` on are an encoder's dimensions, which occur in every record.
+    """
+    occurs = csr_array(
+        ((terms.indices < countable).astype(np.float32), terms.indices, terms.indptr), terms.shape
+    )
     together = (labels.T.tocsr() @ occurs).T.tocsr()
     together.data /= (np.bincount(terms.indices, minlength=terms.shape[1]) + 1)[row_numbers(together)]
     return strongest(together, 32 if labels.shape[1] > 500 else 8)

@@ -12,6 +12,7 @@ from lsinet.nn.neighbours import block_rows
 from lsinet.training.batches import Batches, schedule
 from lsinet.training.corpus import Corpus
 from lsinet.training.module import LSINet
+from lsinet.training.reducers import fit_rival
 from lsinet.training.run import Run
 
 WATCHED = 1000  # held-out records that are scored after each epoch
@@ -23,6 +24,8 @@ def fit_lsi(corpus: Corpus, config: Config, run: Run) -> LSI:
     settings, terms = config.lsi, corpus.inputs.terms
     if corpus.background.shape[0]:
         terms = vstack([terms, corpus.background], format="csr")
+    if config.reducer != "lsi":
+        return fit_rival(corpus, terms, config, run)
     if 0 < settings.sample < terms.shape[0]:
         terms = terms[np.random.default_rng(run.seed).choice(terms.shape[0], settings.sample, replace=False)]
     lsi = LSI(settings.dimensions, settings.solver, settings.iterations, run.seed).to(run.device).fit(terms)

@@ -19,6 +19,7 @@ from lsinet.training.heads import assemble
 from lsinet.training.holdout import held_out_sets
 from lsinet.training.network import catch_up, fit_lsi, train_network
 from lsinet.training.run import Run
+from lsinet.training.self_training import SelfTraining
 
 log = logging.getLogger("lsinet")
 
@@ -31,13 +32,16 @@ def fit(corpus: Corpus, config: Config, run: Run) -> Model:
     if config.knn.enabled and (keys := store.keys.max() + 1) < config.knn.neighbours:
         log.warning("The data has only %d neighbours; %d were asked for.", keys, config.knn.neighbours)
     lsi = fit_lsi(corpus, config, run)
+    teaching = (
+        SelfTraining(corpus, run) if config.background.self_training and corpus.background.nnz else None
+    )
 
     sets, found, shares = held_out_sets(store.works, config.held_out, run.seed), [], []
     for number, held in enumerate(sets, 1):
         rows = np.setdiff1d(everything, held, assume_unique=True)
         stage = "network" if len(sets) == 1 else f"fold-{number}"
         module, share = train_network(lsi, corpus, rows, config, run, stage, held)
-        found.append(assemble(module, corpus, rows, config).candidates(corpus.inputs[held]))
+        found.append(assemble(module, corpus, rows, config, teaching).candidates(corpus.inputs[held]))
         shares.append(share)
     if len(sets) == 1:
         catch_up(module, corpus, sets[0], config, run)
@@ -47,7 +51,7 @@ def fit(corpus: Corpus, config: Config, run: Run) -> Model:
         )
 
     torch.manual_seed(run.seed)
-    classifier = assemble(module, corpus, everything, config)
+    classifier = assemble(module, corpus, everything, config, teaching)
     held, candidates = np.concatenate(sets), Candidates(*map(torch.cat, zip(*found, strict=True)))
     truth = store.labels[held]
     truth.resize((len(held), len(vectoriser.classes.ids)))

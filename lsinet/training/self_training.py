@@ -1,0 +1,67 @@
+"""Self-training: the labelled records class the background text, and a linear head learns from that.
+
+Long background texts are easier to class than titles, and hold the words that few titles lack.
+The blend then decides on held-out records how much this head counts.
+"""
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array, hstack, vstack
+from torch import Tensor
+
+from lsinet.nn.linear import LinearHead, Ridge
+from lsinet.nn.lsi import LSI, unit_length
+from lsinet.nn.sparse import Rows
+from lsinet.training.corpus import Corpus
+from lsinet.training.run import Run
+
+DIMENSIONS = 300
+MOST_CLASSES = 128  # the commonest; rarer ones have too few records to class anything by
+ROUNDS = 2
+TEMPERATURE = 0.3
+STEPS = 20
+
+
+class SelfTraining:
+    def __init__(self, corpus: Corpus, run: Run) -> None:
+        self.corpus, self.device = corpus, run.device
+        own, together = corpus.inputs.terms, vstack([corpus.inputs.terms, corpus.background], format="csr")
+        lsi = LSI(min(DIMENSIONS, *together.shape), iterations=1, seed=run.seed).to(run.device).fit(together)
+        # The first dimension only says how ordinary a text is.
+        self.space = unit_length(lsi(Rows.of(together))[:, 1:] * lsi.singular_values[1:])
+        self.own_space, self.background_space = self.space.split([own.shape[0], corpus.background.shape[0]])
+        self.student = Ridge(corpus.background, run.device)
+
+    def fit(self, head: LinearHead, rows: np.ndarray) -> None:
+        labels, terms = self.corpus.store.labels[rows], self.corpus.inputs.terms[rows]
+        classes = np.argsort(-labels.sum(axis=0), kind="stable")[:MOST_CLASSES]
+        targets = torch.from_numpy(labels[:, classes].toarray()).to(self.device)
+        own, background = self.own_space[rows], self.background_space
+        teacher = Ridge(hstack([terms, csr_array(own.cpu().numpy())], format="csr"), self.device)
+        gram = background.T @ background + torch.eye(background.shape[1], device=self.device)
+
+        # What the guesses of one round say in the LSI space is the next round's starting point.
+        start = background.new_zeros(background.shape[1], len(classes))
+        for _ in range(ROUNDS):
+            by_term, by_space = teacher.weights(targets - own @ start, STEPS).split(
+                [terms.shape[1], own.shape[1]]
+            )
+            guesses = _balanced(
+                self.student.records @ by_term + background @ (by_space + start), targets.mean(0)
+            )
+            start = torch.linalg.solve(gram, background.T @ (guesses - guesses.mean(0)))
+
+        weights = self.student.weights(guesses, STEPS)
+        spread = (Rows.of(terms).to(self.device) @ weights).std(correction=0)
+        head.weights, head.bias = weights * (2 / spread.clamp_min(1e-6)), torch.zeros_like(weights[0])
+        head.classes = torch.from_numpy(classes).to(self.device)
+
+
+def _balanced(scores: Tensor, priors: Tensor) -> Tensor:
+    """Probabilities whose class totals follow the priors, so common classes do not swallow the rest."""
+    scores = scores - scores.mean(0)
+    logits = scores / (TEMPERATURE * scores.std(correction=0).clamp_min(1e-9))
+    priors = (priors + 1e-4) / (priors + 1e-4).sum()
+    for _ in range(10):
+        logits += (priors / logits.softmax(1).mean(0).clamp_min(1e-6)).log()
+    return logits.softmax(1)
