@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 
 from lsinet.records import Record
-from lsinet.suggestions import Result
+from lsinet.suggestions import Result, Suggestion
 
 MEASURES = {
     "mapping_recognition": "Mappings recognised",
@@ -71,6 +71,11 @@ def print_result(record: Record, result: Result) -> None:
         [*(term for terms in record.terms.values() for term in terms), *record.text.values()]
     )
     _console.print(f"{result.id}  {about}", style="bold", no_wrap=True, overflow="ellipsis")
+    if any(one.because is not None for one in result.suggestions):
+        for one in result.suggestions:
+            _print_reasons(one)
+        _console.print()
+        return
     table = Table(box=None, show_header=False)
     for one in result.suggestions:
         label = one.label if one.label != one.id else ""
@@ -84,11 +89,25 @@ def print_result(record: Record, result: Result) -> None:
     _console.print(table if result.suggestions else f"  No suggestion: {result.reason}.\n", "")
 
 
+def _print_reasons(one: Suggestion) -> None:
+    name = one.id if one.label == one.id else f"{one.id}  {one.label}"
+    _console.print(f" {'✓' * one.assigned or ' '}  {one.score:.2f}  {name}", style="bold" * one.assigned)
+    weights = (f"{r.get('label', r['term'])} {r['weight']:+.2f}" for r in one.because or ())
+    lines = [f"because  {', '.join(weights)}"]
+    lines += [
+        f"like     {p['cosine']:.2f}  {p['id']}  {p['title'] or p['about']}" for p in one.precedents or ()
+    ]
+    for line in lines:
+        _console.print(" " * 10 + line, style="dim", no_wrap=True, overflow="ellipsis")
+
+
 def print_info(info: dict[str, Any]) -> None:
     table = Table(box=None, show_header=False, pad_edge=False)
     for key, value in info.items():
         if key == "layers":
             value = " → ".join(map(str, value))
+        elif key == "categories":
+            value = "; ".join(value)
         elif isinstance(value, dict):
             shown = {
                 name: ", ".join(item) if isinstance(item, tuple) else item for name, item in value.items()

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import torch
 
 from lsinet import readers
 from lsinet.config import Config
-from lsinet.errors import ConfigError, InputError
+from lsinet.errors import ConfigError, InputError, ModelError
 from lsinet.evaluation.decision import Rule, rule_for_precision
 from lsinet.evaluation.ranking import Ranking
 from lsinet.evaluation.summary import Assessment
@@ -20,7 +21,10 @@ from lsinet.features.classes import Classes
 from lsinet.features.tfidf import TfIdf, descriptor_term
 from lsinet.features.vectoriser import Vectoriser
 from lsinet.model import folder
+from lsinet.model.corrections import Corrections
+from lsinet.model.decisions import Decision, DecisionLog
 from lsinet.model.packing import Packed
+from lsinet.model.reasons import Reasons
 from lsinet.model.store import Store, fingerprints
 from lsinet.nn.classifier import Classifier
 from lsinet.nn.device import choose_device
@@ -47,6 +51,27 @@ class Model:
     training: dict[str, Any]  # facts about the run
     similarity: dict[str, torch.Tensor]  # the weights of the COSIMIR network, if one was trained
 
+    def __post_init__(self) -> None:
+        self._log: DecisionLog | None = None  # once the model has a folder
+        self._corrections = Corrections(self.vectoriser, self.classifier)
+
+    @property
+    def corrections(self) -> Corrections:
+        """People's decisions as they stand now, whichever process wrote them."""
+        if self._log:
+            self._corrections = self._corrections.refreshed(self._log)
+        return self._corrections
+
+    @property
+    def decisions(self) -> DecisionLog:
+        if not self._log:
+            raise ModelError("Corrections are kept in the model's folder, so save the model first.")
+        return self._log
+
+    @cached_property
+    def reasons(self) -> Reasons:
+        return Reasons(self.store)
+
     @property
     def config(self) -> Config:
         return self.classifier.config
@@ -61,11 +86,25 @@ class Model:
         limit: int = 10,
         threshold: float | None = None,
         precision: float | None = None,
+        explain: bool = False,
         **reading: Any,
     ) -> list[dict[str, Any]]:
         """One dict for each record, as `lsinet suggest` prints them."""
         records = readers.read(data, self.schema, role="suggest", **reading)
-        return [result.to_dict() for _, result in self.results(records, limit, threshold, precision)]
+        return [result.to_dict() for _, result in self.results(records, limit, threshold, precision, explain)]
+
+    def learn(self, data: Any, **reading: Any) -> int:
+        """Keep indexed records as people's decisions, all or none, and return how many. They count at once."""
+        records = readers.read_all(data, self.schema, role="suggest", **reading)
+        usable = [Decision(record, self.schema) for record in records if record.targets and record.has_input]
+        lack = f'some input and a class in "{self.schema.fields.target}"'
+        if not usable:
+            raise InputError(f"There is nothing to learn: no record has {lack}.")
+        if len(usable) < len(records):
+            log.warning(
+                "Left out %d of %d records: each needs %s.", len(records) - len(usable), len(records), lack
+            )
+        return len(self.decisions.add(usable))
 
     def query(self, terms: Iterable[str] = (), text: str = "") -> Record:
         """One record from loose descriptors and text. A descriptor goes to every field that knows it."""
@@ -88,14 +127,16 @@ class Model:
         limit: int = 10,
         threshold: float | None = None,
         precision: float | None = None,
+        explain: bool = False,
     ) -> Iterator[tuple[Record, Result]]:
         """Streams: memory does not grow with the input."""
         if limit < 1:
             raise ConfigError("The limit must be 1 or more.")
         rule = self.rule_for(threshold, precision)
-        ids, label = self.classes.ids, self.classes.label
+        corrections = self.corrections
+        ids, label = corrections.ids, self.classes.label
         for batch in batches(records):
-            classes, scores = (part[:, :limit] for part in self.rank(batch))
+            classes, scores = (part[:, :limit] for part in corrections.rank(batch))
             rows = (
                 classes.tolist(),
                 scores.astype(float).round(6).tolist(),
@@ -107,13 +148,15 @@ class Model:
                     for number, score, assigned in zip(*row, strict=True)
                     if number >= 0
                 ]
+                if decision := corrections.on(record):
+                    corrections.mark(found, decision)
+                if explain and found:
+                    self.reasons.add(record, found, corrections)
                 yield record, Result(record.id, found, None if found else NOTHING_KNOWN)
 
     def rank(self, records: Sequence[Record]) -> tuple[np.ndarray, np.ndarray]:
-        """Class numbers (padded with -1) and probabilities, best first: records × candidates."""
-        with torch.inference_mode():
-            classes, scores = self.classifier(self.vectoriser(records))
-        return classes.cpu().numpy(), scores.cpu().numpy()
+        """Class numbers (padded with -1) and probabilities, best first, as trained: without corrections."""
+        return Corrections(self.vectoriser, self.classifier).rank(records)
 
     def rule_for(self, threshold: float | None = None, precision: float | None = None) -> Rule:
         """The model's own rule, a plain threshold, or the one that reaches a precision."""
@@ -181,6 +224,7 @@ class Model:
             "layers": [terms, dimensions, *layers],
             "classes": self.classes.trained,
             "classes_by_name_only": len(self.classes.ids) - self.classes.trained,
+            "corrected_records": len(self.corrections.decided),
             "rule": asdict(self.rule),
             "settings": self.config.flat(),
         }
@@ -201,6 +245,15 @@ class Model:
             "rule": asdict(self.rule),
         }
         folder.save(Path(path), manifest, packed.texts, packed.tensors)
+        self._keep_decisions_in(Path(path))
+
+    def _keep_decisions_in(self, place: Path) -> None:
+        """A copy of a model takes its corrections along."""
+        decisions = DecisionLog(place.absolute(), self.schema)
+        if self._log:
+            decisions.copy_from(self._log)
+        self._log = decisions
+        self._corrections = Corrections(self.vectoriser, self.classifier, self.training.get("corrected", ""))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], device: str = "auto") -> "Model":
@@ -211,7 +264,7 @@ class Model:
             classifier = Classifier(config, **manifest["sizes"])
         classifier.load_state_dict(packed.state("classifier"), assign=True)
         tfidf = TfIdf(config.features, schema, **packed.get("tfidf"))
-        return cls(
+        model = cls(
             schema,
             Vectoriser(config, tfidf, Classes(schema, **packed.get("classes"))),
             classifier.to(choose_device(device)),
@@ -222,6 +275,8 @@ class Model:
             similarity=packed.state("similarity"),
             **packed.get("model"),
         )
+        model._keep_decisions_in(Path(path))
+        return model
 
 
 def batches(records: Iterable[Record]) -> Iterator[list[Record]]:

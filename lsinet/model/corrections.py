@@ -1,0 +1,174 @@
+"""Corrections count at once: decided records vote beside the training records, by cosine in the LSI space."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lsinet.features.vectoriser import Vectoriser
+from lsinet.model.decisions import Decision, DecisionLog, Identity, identity, standing
+from lsinet.nn.classifier import Classifier, Inputs
+from lsinet.nn.knn import SHARPNESS
+from lsinet.nn.lsi import unit_length
+from lsinet.nn.neighbours import nearest
+from lsinet.nn.sparse import Rows
+from lsinet.readers.values import Identifiers
+from lsinet.records import Record
+from lsinet.suggestions import Suggestion
+
+SAME_INPUT = 0.99  # how sure a decision is for another record with the very same descriptors and text
+FAINT = 0.002  # a smaller share of the vote is not counted
+Scores = dict[int, float]  # by class number
+
+
+@dataclass(eq=False)
+class Corrections:
+    """The log as it was at one revision. It is replaced and never changed, so threads may share it."""
+
+    vectoriser: Vectoriser
+    classifier: Classifier
+    trained_until: str = ""  # the model was trained on the decisions up to this date
+    revision: tuple[int, int] = (0, 0)
+    known: dict[tuple[int, str], tuple[Decision, np.ndarray]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        classes = self.vectoriser.classes
+        self.decided = standing(decision for decision, _ in self.known.values())
+        self.decisions = list(self.decided.values())
+        self.by_input = {decision.identity[2]: decision for decision in self.decisions}
+        self.new: dict[str, str] = {}  # the classes that the model lacks, by key
+        for name in {name: None for decision in self.decisions for name in decision.record.targets}:
+            if classes.key(name) not in classes.numbers:
+                self.new.setdefault(classes.key(name), name)
+        self.ids = classes.ids + list(self.new.values()) if self.new else classes.ids
+        self._numbers: dict[str, int] = {}
+
+    def refreshed(self, log: DecisionLog) -> "Corrections":
+        """Only decisions that are new are read and embedded."""
+        if (revision := log.revision()) == self.revision:
+            return self
+        dates, known = log.dates(), dict(self.known)
+        first = min((date[0] for date in dates if date not in known), default=0)
+        if new := log.read(first) if first else []:
+            vectors = self.embed(self.vectoriser([decision.record for decision in new])).cpu().numpy()
+            known |= {(one.number, one.made): (one, row) for one, row in zip(new, vectors, strict=True)}
+        known = {date: known[date] for date in dates if date in known}
+        return Corrections(self.vectoriser, self.classifier, self.trained_until, revision, known)
+
+    @torch.no_grad()
+    def embed(self, inputs: Inputs) -> Tensor:
+        return unit_length(self.classifier.lsi(Rows.of(inputs.terms)))
+
+    @cached_property
+    def keys(self) -> Tensor:  # decisions × dimensions
+        vectors = [self.known[decision.number, decision.made][1] for decision in self.decisions]
+        return torch.as_tensor(np.array(vectors), device=self.classifier.knn.keys.device)
+
+    def identity(self, record: Record) -> Identity:
+        return identity(record, self.vectoriser.classes.schema)
+
+    def on(self, record: Record) -> Decision | None:
+        """What a person decided on this very record."""
+        return self.decided.get(self.identity(record)) if self.decided else None
+
+    def mark(self, suggestions: list[Suggestion], decision: Decision) -> None:
+        """On a decided record the person assigns, not the model's rule."""
+        accepted, rejected = (
+            set(map(self.number, own)) for own in (decision.record.targets, decision.rejected)
+        )
+        for suggestion in suggestions:
+            number = self.number(suggestion.id)
+            suggestion.accepted = number in accepted
+            suggestion.assigned = (
+                suggestion.accepted if accepted else suggestion.assigned and number not in rejected
+            )
+
+    def spelt(self, values: Iterable[str]) -> list[str]:
+        """What a person's classes count as, each once, and spelt as the model does where it has them."""
+        classes = self.vectoriser.classes
+        names = Identifiers(classes.schema, classes.schema.fields.target or "", True).read(list(values), None)
+        known = (classes.numbers.get(classes.key(name)) for name in names)
+        return [
+            self.new.get(classes.key(name), name) if number is None else classes.ids[number]
+            for name, number in zip(names, known, strict=True)
+        ]
+
+    def number(self, name: str) -> int:
+        """A class's place in `ids`, or -1."""
+        if name not in self._numbers:
+            classes = self.vectoriser.classes
+            key = classes.key(name)
+            new = key in self.new
+            self._numbers[name] = (
+                self.ids.index(self.new[key], len(classes.ids)) if new else classes.numbers.get(key, -1)
+            )
+        return self._numbers[name]
+
+    def rank(self, records: Sequence[Record]) -> tuple[np.ndarray, np.ndarray]:
+        """As `Model.rank`, once the decisions have voted. The class numbers are places in `ids`."""
+        with torch.inference_mode():
+            inputs = self.vectoriser(records)
+            classes, scores = (part.cpu().numpy() for part in self.classifier(inputs))
+            if not self.decisions:
+                return classes, scores
+            votes = self._votes(inputs)
+            width = classes.shape[1] + max(len(decision.record.targets) for decision in self.decisions)
+            ranked = np.full((len(records), width), -1), np.zeros((len(records), width), scores.dtype)
+            for row, (record, (voters, lead)) in enumerate(zip(records, votes, strict=True)):
+                found = dict(zip(classes[row].tolist(), scores[row].tolist(), strict=True))
+                key = self.identity(record)
+                if decision := self.decided.get(key) or self.by_input.get(key[2]):
+                    found = self._overruled(found, decision, 1.0 if key in self.decided else SAME_INPUT)
+                elif voters:
+                    found = self._outvoted(found, voters, lead)
+                found.pop(-1, None)
+                best = sorted(found, key=found.__getitem__, reverse=True)[:width]
+                ranked[0][row, : len(best)], ranked[1][row, : len(best)] = best, [found[n] for n in best]
+        return ranked
+
+    def _votes(self, inputs: Inputs) -> Iterator[tuple[list[tuple[Decision, float]], float]]:
+        """For each record: near decisions with their weights, and the nearest training record's weight.
+
+        The weights are the kNN head's, exp(SHARPNESS × cosine), over the training neighbours' total.
+        """
+        vectors, knn = self.embed(inputs), self.classifier.knn
+        rivals = knn.neighbours(vectors)[0] * SHARPNESS
+        cosines, near = nearest(vectors, self.keys, knn.config.neighbours)
+        total = rivals.logsumexp(1, keepdim=True)
+        weights = (cosines * SHARPNESS - total).exp() * (cosines > 0)
+        leads = (rivals[:, 0] - total[:, 0]).exp()
+        for numbers, row, lead in zip(near.tolist(), weights.tolist(), leads.tolist(), strict=True):
+            voters = ((self.decisions[number], weight) for number, weight in zip(numbers, row, strict=True))
+            yield [(one, weight) for one, weight in voters if weight > FAINT and self._is_news(one)], lead
+
+    def _is_news(self, decision: Decision) -> bool:
+        """What the model was trained on has its vote already."""
+        return decision.made > self.trained_until or not decision.record.targets
+
+    def _overruled(self, scores: Scores, decision: Decision, sure: float) -> Scores:
+        """The accepted classes come first, in the person's order."""
+        accepted = dict.fromkeys(map(self.number, decision.record.targets), sure)
+        wrong = scores if accepted else set(map(self.number, decision.rejected))
+        rest = {n: score * (1 - SAME_INPUT if n in wrong else 1) for n, score in scores.items()}
+        return accepted | {number: score for number, score in rest.items() if number not in accepted}
+
+    def _outvoted(self, scores: Scores, voters: list[tuple[Decision, float]], lead: float) -> Scores:
+        """The model's probability and the decisions' yes or no, averaged by weight.
+
+        The model weighs 1, as all its neighbours together do. None of those can speak for a class
+        that has no training record, so there it weighs only as much as the nearest one.
+        """
+        yes, no = defaultdict[int, float](float), defaultdict[int, float](float)
+        for decision, weight in voters:
+            for name in decision.record.targets or decision.rejected:
+                (yes if decision.record.targets else no)[self.number(name)] += weight
+        complete = sum(weight for decision, weight in voters if decision.record.targets)
+        found = {}
+        for number in scores | yes:
+            own = 1 if number < self.vectoriser.classes.trained else lead
+            found[number] = (own * scores.get(number, 0) + yes[number]) / (own + complete + no[number])
+        return found

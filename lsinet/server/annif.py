@@ -1,0 +1,158 @@
+"""Annif's REST API, with descriptors and reasons added."""
+
+from importlib.metadata import version
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Depends, Form, HTTPException, Query, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, ConfigDict, Field
+
+from lsinet.model import Model
+from lsinet.records import Record, clean
+from lsinet.server.access import writer
+from lsinet.server.documents import MAX_TERMS, to_record
+from lsinet.server.projects import Served
+from lsinet.suggestions import Suggestion
+
+router = APIRouter(prefix="/v1", tags=["Annif's API"])
+MAX_BATCH, MAX_LEARN = 32, 1000
+SHORT = 1000  # bytes: such a request is answered sooner than a thread could be woken for it
+LANGUAGE = "und"  # BCP 47's "undetermined": a model takes any
+
+
+class Options(BaseModel):
+    limit: int = Field(10, ge=0, description="The most suggestions to give.")
+    threshold: float = Field(0, ge=0, le=1, description="The lowest score to give.")
+    language: str = Field("", description="Taken and not used: labels are in the model's one language.")
+    explain: bool = Field(False, description="Add `because` and `precedents` to each suggestion.")
+
+
+class Content(BaseModel):
+    text: str = Field("", description="Text, or descriptors with `;` between them.")
+    terms: list[str] = Field([], max_length=MAX_TERMS, description="Descriptors. In a form, repeat it.")
+
+
+class Question(Options, Content):
+    """Any `metadata_NAME` fills the model's field NAME."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+class Document(Content):
+    document_id: str | None = None
+    metadata: dict[str, str] = Field({}, description="Values for the model's fields, by name.")
+
+    def record(self, model: Model) -> Record:
+        record = to_record(model, self.text, self.terms, self.metadata)
+        record.id = clean(self.document_id or record.id)
+        return record
+
+
+class Subject(BaseModel):
+    uri: str = Field(description="The class's id, which need not be a URI.")
+
+
+class IndexedDocument(Document):
+    subjects: list[Subject] = Field([], max_length=MAX_TERMS, description="All of the document's classes.")
+
+
+class Batch(BaseModel):
+    documents: list[Document] = Field(max_length=MAX_BATCH)
+
+
+class Hit(BaseModel):
+    uri: str
+    label: str
+    notation: str | None
+    score: float = Field(description="A probability.")
+    assigned: bool = Field(description="The model's decision.")
+
+
+class Hits(BaseModel):
+    results: list[Hit]
+
+
+class BatchHits(Hits):
+    document_id: str | None
+
+
+@router.post("/projects/{project_id}/suggest", response_model=Hits)
+async def suggest(model: Served, question: Annotated[Question, Form()], request: Request) -> JSONResponse:
+    """Suggest classes for one record."""
+    form = await request.form()
+    metadata = {key[9:]: ";".join(map(str, form.getlist(key))) for key in form if key.startswith("metadata_")}
+    if not (metadata or "text" in form or "terms" in form):
+        raise HTTPException(400, "Send a form with `text` or `terms`.")
+
+    def answer() -> JSONResponse:
+        record = to_record(model, question.text, question.terms, metadata)
+        return JSONResponse({"results": _hits(model, [record], question)[0]})
+
+    is_short = int(request.headers.get("content-length", SHORT)) < SHORT and not question.explain
+    return answer() if is_short else await run_in_threadpool(answer)
+
+
+@router.post("/projects/{project_id}/suggest-batch", response_model=list[BatchHits])
+def suggest_batch(model: Served, batch: Batch, options: Annotated[Options, Query()]) -> JSONResponse:
+    """Suggest classes for up to 32 records."""
+    hits = _hits(model, [document.record(model) for document in batch.documents], options)
+    pairs = zip(hits, batch.documents, strict=True)
+    return JSONResponse([{"results": found, "document_id": one.document_id} for found, one in pairs])
+
+
+@router.post("/projects/{project_id}/learn", status_code=204, dependencies=[Depends(writer)])
+def learn(model: Served, documents: Annotated[list[IndexedDocument], Body(max_length=MAX_LEARN)]) -> None:
+    """Keep indexed records as corrections. They are on disk, and count, by the time of the answer."""
+    records = [document.record(model) for document in documents]
+    for record, document in zip(records, documents, strict=True):
+        record.targets = model.corrections.spelt(subject.uri for subject in document.subjects)
+    if records:
+        model.learn(records)
+
+
+@router.get("/")
+async def show_info() -> dict[str, str]:
+    """Name the service and its version."""
+    return {"title": "lsinet", "version": version("lsinet")}
+
+
+@router.get("/projects")
+def list_projects(request: Request) -> dict[str, Any]:
+    """List the models."""
+    return {"projects": [show_project(id, one.model) for id, one in request.app.state.projects.items()]}
+
+
+@router.get("/projects/{project_id}")
+def show_project(project_id: str, model: Served) -> dict[str, Any]:
+    """Describe a model."""
+    size = len(model.corrections.ids)
+    return {
+        "project_id": project_id,
+        "name": project_id,
+        "language": LANGUAGE,
+        "backend": {"backend_id": "lsinet"},
+        "vocab": {"vocab_id": project_id, "languages": [LANGUAGE], "size": size, "loaded": True},
+        "vocab_language": LANGUAGE,
+        "is_trained": True,
+        "modification_time": model.training["trained"],
+    }
+
+
+@router.get("/vocabs")
+def list_vocabs(request: Request) -> dict[str, Any]:
+    """List the models' vocabularies of classes."""
+    return {"vocabs": [project["vocab"] for project in list_projects(request)["projects"]]}
+
+
+def _hits(model: Model, records: list[Record], options: Options) -> list[list[dict[str, Any]]]:
+    notations = model.schema.vocabulary(model.schema.fields.target).notations
+
+    def hit(suggestion: Suggestion) -> dict[str, Any]:
+        found = suggestion.to_dict()
+        return {"uri": found.pop("id"), "notation": notations.get(suggestion.id, [None])[0], **found}
+
+    return [
+        [hit(one) for one in result.suggestions[: options.limit] if one.score >= options.threshold]
+        for _, result in model.results(records, max(1, options.limit), explain=options.explain)
+    ]

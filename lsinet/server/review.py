@@ -1,0 +1,207 @@
+"""What the review page asks of the server. The browser keeps the file; only decisions are kept here."""
+
+import math
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from pydantic import BaseModel, Field
+
+from lsinet import readers, search, writers
+from lsinet.errors import InputError
+from lsinet.features.tokens import name_of
+from lsinet.model import Model
+from lsinet.model.decisions import Decision
+from lsinet.model.reasons import about
+from lsinet.readers.source import ending
+from lsinet.readers.values import Identifiers
+from lsinet.records import MarcSource, Record, clean
+from lsinet.server.access import writer
+from lsinet.server.completion import complete
+from lsinet.server.documents import MAX_TERMS
+from lsinet.server.projects import Served
+from lsinet.suggestions import Result
+
+router = APIRouter(prefix="/review", tags=["The review page"])
+MAX_RECORDS = 50_000  # in one file
+SHOWN = 7  # suggestions
+Values = Annotated[list[str], Field(max_length=MAX_TERMS)]
+Format = Literal["csv", "xlsx", "jsonl", "mrc", "xml"]
+
+
+class Fields(BaseModel):
+    """A record, with its descriptors and text by field."""
+
+    id: str = "query"
+    title: str = ""
+    terms: dict[str, Values] = {}
+    text: dict[str, str] = Field({}, max_length=100)
+
+    def record(self, model: Model) -> Record:
+        schema = model.schema
+        terms = {
+            field: Identifiers(schema, field, False).read(self.terms.get(field, []), None)
+            for field in schema.fields.terms
+        }
+        text = {clean(field): clean(value) for field, value in self.text.items()}
+        return Record(clean(self.id), terms, text, title=clean(self.title))
+
+
+class Verdict(BaseModel):
+    record: Fields
+    accepted: Values = Field([], description="All of the record's classes, the main one first.")
+    rejected: Values = []
+
+
+class Search(BaseModel):
+    record: Fields | None = None
+    like: str | None = Field(None, description="An indexed record's id, in place of `record`.")
+    method: str | None = None
+
+
+async def _upload(request: Request) -> bytes:
+    return await request.body()
+
+
+Upload = Annotated[bytes, Depends(_upload)]
+
+
+@router.get("")
+def describe(request: Request) -> dict[str, Any]:
+    """List the models with their fields, and say how writing is allowed."""
+    access, projects = request.app.state.access, request.app.state.projects
+    return {
+        "writing": "token" if access.token else "open" if access.is_private else "off",
+        "models": [
+            {
+                "id": id,
+                "fields": vars(one.model.schema.fields),
+                "methods": search.methods(one.model),
+                "records": len(one.model.store),
+            }
+            for id, one in projects.items()
+        ],
+    }
+
+
+@router.get("/{project_id}/complete")
+def autocomplete(
+    model: Served, kind: Literal["terms", "classes"], typed: Annotated[str, Query(max_length=200)]
+) -> list[dict[str, Any]]:
+    """Complete a descriptor or a class."""
+    return complete(model, typed, kind == "classes")
+
+
+@router.post("/{project_id}/suggest")
+def explain(model: Served, fields: Fields) -> dict[str, Any]:
+    """Suggest classes with their reasons, and give the record's standing decision."""
+    record = fields.record(model)
+    decision = model.corrections.on(record)
+    ((_, result),) = model.results(
+        [record], SHOWN + len(decision.record.targets if decision else ()), explain=True
+    )
+    return result.to_dict() | {
+        "decided": decision and len(decision.record.targets),
+        "rejected": _labelled(model, decision.rejected if decision else []),
+        "labels": {
+            v: name_of(model.schema, field, v) or v for field in record.terms for v in record.terms[field]
+        },
+    }
+
+
+@router.post("/{project_id}/file")
+def open_file(model: Served, name: str, content: Upload) -> dict[str, Any]:
+    """Read the file in the body, and list its records: those without classes first, least certain first."""
+    records, corrections = _read(model, name, content), model.corrections
+    queue = []
+    for record, result in model.results(records):
+        decision = corrections.on(record)
+        queue.append(
+            {
+                "record": {field: getattr(record, field) for field in Fields.model_fields},
+                "about": record.title or about(record, model.schema),
+                "classes": _labelled(model, record.targets),
+                "certainty": _certainty(result),
+                "decided": decision and len(decision.record.targets),
+            }
+        )
+    queue.sort(key=lambda item: (item["decided"] is not None, bool(item["classes"]), item["certainty"]))
+    marc = ["mrc", "xml"] if isinstance(records[0].source, MarcSource) else []
+    formats = sorted([*marc, "csv", "xlsx", "jsonl"], key=lambda kind: kind != ending(name))
+    return {"queue": queue, "formats": formats}
+
+
+@router.post("/{project_id}/decisions", status_code=201, dependencies=[Depends(writer)])
+def decide(model: Served, verdict: Verdict) -> dict[str, int]:
+    """Keep a decision, and give the number to undo it by."""
+    record, spelt = verdict.record.record(model), model.corrections.spelt
+    record.targets = spelt(verdict.accepted)
+    rejected = [name for name in spelt(verdict.rejected) if name not in record.targets]
+    if not (record.targets or rejected):
+        raise InputError("Accept or reject a class first.")
+    return {"number": model.decisions.add([Decision(record, model.schema, rejected)])[0]}
+
+
+@router.delete("/{project_id}/decisions/{number}", status_code=204, dependencies=[Depends(writer)])
+def undo(model: Served, number: Annotated[int, Field(lt=2**63)]) -> None:
+    """Take a decision back."""
+    if not model.decisions.undo(number):
+        raise HTTPException(404, f"There is no decision {number}.")
+
+
+@router.get("/{project_id}/decisions", dependencies=[Depends(writer)])
+def download_decisions(model: Served, format: Format = "csv") -> Response:
+    """Give every decided record with its classes."""
+    return _download(model, [decision.record for decision in model.corrections.decisions], format)
+
+
+@router.post("/{project_id}/download")
+def download(model: Served, name: str, format: Format, content: Upload) -> Response:
+    """Give back the file in the body with its classes: a person's where decided, else the model's."""
+    return _download(model, _read(model, name, content), format)
+
+
+@router.post("/{project_id}/search")
+def find(model: Served, wanted: Search) -> list[dict[str, Any]]:
+    """Find indexed records as `lsinet search` does, and give their classes."""
+    record = wanted.record.record(model) if wanted.record else None
+    hits = search.search(model, record, like=wanted.like, method=wanted.method, limit=20)
+    for hit in hits:
+        found = model.store.record(model.store.ids.index(hit["id"]), model.classes)
+        hit |= {"about": about(found, model.schema), "classes": _labelled(model, found.targets)}
+    return hits
+
+
+def _labelled(model: Model, classes: list[str]) -> list[dict[str, str]]:
+    return [{"id": name, "label": model.classes.label(name)} for name in model.corrections.spelt(classes)]
+
+
+def _certainty(result: Result) -> float:
+    """The chance that the model is right about every class, if it errs on each by itself."""
+    chances = [one.score if one.assigned else 1 - one.score for one in result.suggestions]
+    return round(math.prod(chances), 4) if any(one.assigned for one in result.suggestions) else 0
+
+
+def _read(model: Model, name: str, content: bytes) -> list[Record]:
+    with TemporaryDirectory() as folder:
+        kind = ending(name)
+        path = Path(folder, f"upload.{kind if kind.isalnum() and len(kind) < 10 else ''}")
+        path.write_bytes(content)
+        try:
+            records = list(islice(readers.read(path, model.schema, role="suggest"), MAX_RECORDS + 1))
+        except InputError as error:
+            raise InputError(str(error).replace(str(path), name)) from None
+    if len(records) > MAX_RECORDS:
+        raise HTTPException(413, f"{name} has over {MAX_RECORDS:,} records, which is the limit. Split it.")
+    if not records:
+        raise InputError(f"{name} has no records.")
+    return records
+
+
+def _download(model: Model, records: list[Record], kind: str) -> Response:
+    limit = max([10, *(len(decision.record.targets) for decision in model.corrections.decisions)])
+    content = writers.to_bytes(model.results(records, limit), model.schema, kind)
+    headers = {"content-disposition": f'attachment; filename="reviewed.{kind}"'}
+    return Response(content, headers=headers, media_type="application/octet-stream")
