@@ -115,3 +115,33 @@ def print_info(info: dict[str, Any]) -> None:
             value = "\n".join(f"{name}: {item}" for name, item in shown.items() if item != "")
         table.add_row(key.replace("_", " "), str(value))
     _console.print(table)
+
+
+def print_study(study: dict[str, Any]) -> None:
+    """`study` is what `lsinet background --json` prints."""
+    pieces, records = study["background_records"], study["training_records"]
+    _console.print(f"{pieces:,} pieces of background against {records:,} training records\n", style="bold")
+    table = _table("Subset", "Pieces", "Cosine reached", "Training seen")
+    for row in study["subsets"]:
+        numbers = f"{row['pieces']:,}", f"{row['cosine']:.3f}", f"{row['training_seen']:.1%}"
+        table.add_row(f"{row['method']} {row['subset']}%", *numbers, end_section=row["subset"] == 100)
+    _console.print(table, "")
+    _console.print(
+        f"Half of the training records have a piece with cosine {study['median_training_cosine']:.3f} or more. "
+        f"Pieces that share no term with them: {study['pieces_sharing_no_term']:,}.\n"
+    )
+    if "sweep" not in study:
+        _console.print("Closeness alone does not show that the text helps. --sweep measures that.")
+        return
+    sweep, cells = study["sweep"], dict[str, list[str]]()
+    _console.print(
+        f"Accuracy in % by training size, ± its spread over {sweep['seeds']} seeds\n", style="bold"
+    )
+    for row in sweep["results"]:
+        name = f"{row['method']} {row['subset']}%" if row["subset"] else "none"
+        cells.setdefault(name, []).append(f"{100 * row['accuracy']:.1f} ± {100 * row['spread']:.1f}")
+    table = _table("Subset", *(f"{size:,}" for size in sweep["sizes"]))
+    for name, row in cells.items():
+        table.add_row(name, *row, end_section=name.endswith(("none", "100%")))
+    _console.print(table, "")
+    _console.print(study["recommendation"]["text"], style="bold", soft_wrap=True)

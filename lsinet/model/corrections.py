@@ -21,7 +21,8 @@ from lsinet.records import Record
 from lsinet.suggestions import Suggestion
 
 SAME_INPUT = 0.99  # how sure a decision is for another record with the very same descriptors and text
-FAINT = 0.002  # a smaller share of the vote is not counted
+FAINT = 0.0005  # a smaller share of the vote is not counted
+UNTRAINED = 0.1  # of the nearest training record's weight: see `_outvoted`
 Scores = dict[int, float]  # by class number
 
 
@@ -75,17 +76,12 @@ class Corrections:
         """What a person decided on this very record."""
         return self.decided.get(self.identity(record)) if self.decided else None
 
-    def mark(self, suggestions: list[Suggestion], decision: Decision) -> None:
+    def mark(self, record: Record, suggestions: list[Suggestion]) -> None:
         """On a decided record the person assigns, not the model's rule."""
-        accepted, rejected = (
-            set(map(self.number, own)) for own in (decision.record.targets, decision.rejected)
-        )
-        for suggestion in suggestions:
-            number = self.number(suggestion.id)
-            suggestion.accepted = number in accepted
-            suggestion.assigned = (
-                suggestion.accepted if accepted else suggestion.assigned and number not in rejected
-            )
+        if decision := self.on(record):
+            accepted = set(map(self.number, decision.record.targets))
+            for suggestion in suggestions:
+                suggestion.assigned = suggestion.accepted = self.number(suggestion.id) in accepted
 
     def spelt(self, values: Iterable[str]) -> list[str]:
         """What a person's classes count as, each once, and spelt as the model does where it has them."""
@@ -159,8 +155,8 @@ class Corrections:
     def _outvoted(self, scores: Scores, voters: list[tuple[Decision, float]], lead: float) -> Scores:
         """The model's probability and the decisions' yes or no, averaged by weight.
 
-        The model weighs 1, as all its neighbours together do. None of those can speak for a class
-        that has no training record, so there it weighs only as much as the nearest one.
+        The model weighs 1, as all its neighbours together do. None of those had the chance to carry
+        a class without training records, so against a vote for one it weighs far less.
         """
         yes, no = defaultdict[int, float](float), defaultdict[int, float](float)
         for decision, weight in voters:
@@ -169,6 +165,6 @@ class Corrections:
         complete = sum(weight for decision, weight in voters if decision.record.targets)
         found = {}
         for number in scores | yes:
-            own = 1 if number < self.vectoriser.classes.trained else lead
+            own = lead * UNTRAINED if yes[number] and number >= self.vectoriser.classes.trained else 1
             found[number] = (own * scores.get(number, 0) + yes[number]) / (own + complete + no[number])
         return found

@@ -34,8 +34,8 @@ def identity(record: Record, schema: Schema) -> Identity:
     terms = sorted(
         f"{name}:{schema.key(name, value)}" for name, values in record.terms.items() for value in values
     )
-    text = " ".join(filter(None, record.text.values())).casefold()
-    digest = blake2b("\x1f".join([*terms, text]).encode(errors="replace"), digest_size=16).digest()
+    texts = sorted(text.casefold() for text in record.text.values() if text)
+    digest = blake2b("\x1f".join(terms + texts).encode(errors="replace"), digest_size=16).digest()
     return record.id, record.title, digest
 
 

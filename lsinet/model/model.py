@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,16 +18,14 @@ from lsinet.evaluation.decision import Rule, rule_for_precision
 from lsinet.evaluation.ranking import Ranking
 from lsinet.evaluation.summary import Assessment
 from lsinet.features.classes import Classes
-from lsinet.features.tfidf import TfIdf, descriptor_term
+from lsinet.features.tfidf import descriptor_term
 from lsinet.features.vectoriser import Vectoriser
-from lsinet.model import folder
+from lsinet.model import folder, saving
 from lsinet.model.corrections import Corrections
 from lsinet.model.decisions import Decision, DecisionLog
-from lsinet.model.packing import Packed
 from lsinet.model.reasons import Reasons
 from lsinet.model.store import Store, fingerprints
 from lsinet.nn.classifier import Classifier
-from lsinet.nn.device import choose_device
 from lsinet.records import Record, clean
 from lsinet.schema import Schema
 from lsinet.suggestions import NOTHING_KNOWN, Result, Suggestion
@@ -94,8 +92,8 @@ class Model:
         return [result.to_dict() for _, result in self.results(records, limit, threshold, precision, explain)]
 
     def learn(self, data: Any, **reading: Any) -> int:
-        """Keep indexed records as people's decisions, all or none, and return how many. They count at once."""
-        records = readers.read_all(data, self.schema, role="suggest", **reading)
+        """Keep indexed records as decisions, all or none, and return how many. They count at once."""
+        records = list(readers.read(data, self.schema, role="suggest", **reading))
         usable = [Decision(record, self.schema) for record in records if record.targets and record.has_input]
         lack = f'some input and a class in "{self.schema.fields.target}"'
         if not usable:
@@ -148,8 +146,7 @@ class Model:
                     for number, score, assigned in zip(*row, strict=True)
                     if number >= 0
                 ]
-                if decision := corrections.on(record):
-                    corrections.mark(found, decision)
+                corrections.mark(record, found)
                 if explain and found:
                     self.reasons.add(record, found, corrections)
                 yield record, Result(record.id, found, None if found else NOTHING_KNOWN)
@@ -230,21 +227,7 @@ class Model:
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        packed = Packed({"schema": self.schema.to_json()}, {})
-        packed.put("tfidf", self.vectoriser.tfidf, "terms", "pairs", "idf", "kinds")
-        packed.put("classes", self.classes, "ids", "trained")
-        packed.put("store", self.store, *(field.name for field in fields(Store)))
-        packed.put("held_out", self.held_out, "classes", "scores", "truth")
-        packed.put("model", self, "held_out_rows")
-        packed.put_state("classifier", self.classifier.state_dict())
-        packed.put_state("similarity", self.similarity)
-        manifest = {
-            "training": self.training,
-            "config": self.config.model_dump(),
-            "sizes": self.classifier.sizes,
-            "rule": asdict(self.rule),
-        }
-        folder.save(Path(path), manifest, packed.texts, packed.tensors)
+        saving.save(self, Path(path))
         self._keep_decisions_in(Path(path))
 
     def _keep_decisions_in(self, place: Path) -> None:
@@ -257,24 +240,7 @@ class Model:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], device: str = "auto") -> "Model":
-        manifest, texts, tensors = folder.load(Path(path))
-        packed = Packed(texts, tensors)
-        config, schema = Config.model_validate(manifest["config"]), Schema.from_json(texts["schema"])
-        with torch.random.fork_rng([]):
-            classifier = Classifier(config, **manifest["sizes"])
-        classifier.load_state_dict(packed.state("classifier"), assign=True)
-        tfidf = TfIdf(config.features, schema, **packed.get("tfidf"))
-        model = cls(
-            schema,
-            Vectoriser(config, tfidf, Classes(schema, **packed.get("classes"))),
-            classifier.to(choose_device(device)),
-            Store(**packed.get("store")),
-            Rule(**manifest["rule"]),
-            Ranking(**packed.get("held_out")),
-            training=manifest["training"],
-            similarity=packed.state("similarity"),
-            **packed.get("model"),
-        )
+        model = saving.load(cls, Path(path), device)
         model._keep_decisions_in(Path(path))
         return model
 

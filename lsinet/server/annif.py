@@ -40,7 +40,7 @@ class Question(Options, Content):
 
 
 class Document(Content):
-    document_id: str | None = None
+    document_id: str | None = Field(None, max_length=2000)
     metadata: dict[str, str] = Field({}, description="Values for the model's fields, by name.")
 
     def record(self, model: Model) -> Record:

@@ -145,14 +145,14 @@ def decide(model: Served, verdict: Verdict) -> dict[str, int]:
 
 
 @router.delete("/{project_id}/decisions/{number}", status_code=204, dependencies=[Depends(writer)])
-def undo(model: Served, number: Annotated[int, Field(lt=2**63)]) -> None:
+def undo(model: Served, number: Annotated[int, Field(ge=1, lt=2**63)]) -> None:
     """Take a decision back."""
     if not model.decisions.undo(number):
         raise HTTPException(404, f"There is no decision {number}.")
 
 
 @router.get("/{project_id}/decisions", dependencies=[Depends(writer)])
-def download_decisions(model: Served, format: Format = "csv") -> Response:
+def download_decisions(model: Served, format: Literal["csv", "xlsx"] = "csv") -> Response:
     """Give every decided record with its classes."""
     return _download(model, [decision.record for decision in model.corrections.decisions], format)
 

@@ -13,7 +13,7 @@ export async function download(file, queue) {
   fill($("what"), file && h("option", { value: "file" }, file.name), h("option", {}, "All reviewed records"));
   $("what").onchange = () => {
     const ofFile = $("what").value === "file";
-    fill($("format"), (ofFile ? file.formats : ["csv", "xlsx", "jsonl"]).map((value) => h("option", { value }, FORMATS[value])));
+    fill($("format"), (ofFile ? file.formats : ["csv", "xlsx"]).map((value) => h("option", { value }, FORMATS[value])));
     $("download-note").textContent = [
       "Reviewed records get the classes that were saved.",
       ofFile && left && `The ${count(left, "record")} not yet reviewed will get the model's likely classes.`,

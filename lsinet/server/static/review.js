@@ -9,7 +9,8 @@ import { drawClasses, drawQueue, drawRecord, drawSelection, isDecided, marked } 
 
 let queue = [], file = null, item, draft;
 let undos = []; // each takes one step back
-let work = Promise.resolve();
+let work = Promise.resolve(), typingAhead = false; // whether a class is being typed since the last action was asked for
+const addBox = () => $("add").querySelector("input");
 
 // `marks` says of a class whether it is "accepted" or "rejected"; `changed`, whether a person's are unsaved.
 const newItem = (known) => ({ classes: [], labels: {}, rows: [], marks: new Map(), selected: 0, ...known });
@@ -17,6 +18,7 @@ const newDraft = () => newItem({ record: blankRecord(), typed: true });
 
 /** Actions run one after another, so keys pressed ahead of the server reach the record they were meant for. */
 function enqueue(action, ...values) {
+  typingAhead = false;
   work = work.then(() => (warn(null), action(...values))).catch((error) => (say(""), warn(error)));
 }
 
@@ -61,6 +63,7 @@ async function go(other) {
   drawRecord(item, queue, () => (work = Promise.allSettled([work, suggestWhileTyping(item).catch(warn)])));
   redraw();
   $("announcer").textContent = `${$("where").textContent}. ${item.about ?? ""}`;
+  if (typingAhead && document.activeElement === addBox()) return; // or the rest of a name would act as keys
   if (item === draft && isBlank(item.record)) $("content").querySelector("input").focus();
   else select(item.selected);
 }
@@ -105,8 +108,8 @@ async function save() {
   const own = item, { record, marks, rows, changed } = own;
   if (!marks.size) return say("Tick, reject or add a class first, or skip the record.");
   // What the model missed comes first: that is the correction.
-  const missed = (id) => !rows.find((row) => row.id === id).assigned;
-  const accepted = marked(own, "accepted").sort((a, b) => missed(b) - missed(a));
+  const ticked = rows.filter(({ id }) => marks.get(id) === "accepted");
+  const accepted = ticked.sort((a, b) => !b.assigned - !a.assigned).map(({ id }) => id);
   const body = { record, accepted, rejected: marked(own, "rejected") };
   const { number } = await call("POST", "decisions", { body });
   const wasDraft = own === draft;
@@ -163,7 +166,7 @@ const actions = {
 };
 // These move the focus to where the next keys belong, so they cannot wait their turn.
 const atOnce = {
-  add: () => $("add").querySelector("input").focus(),
+  add: () => (addBox().focus(), (typingAhead = true)),
   search: () => openSearch(),
   open: () => $("file").click(),
   help: () => $("help").showModal(),

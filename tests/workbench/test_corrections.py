@@ -1,0 +1,137 @@
+"""A decision counts at once, is never lost, and goes into the next training."""
+
+import signal
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pymarc
+import pytest
+
+import lsinet
+from lsinet.errors import ModelError
+from lsinet.model.decisions import Decision
+
+FIELDS = {"terms": "descriptors", "text": "title", "target": "classes"}
+
+
+def scores(model, record):
+    return {one["id"]: one["score"] for one in model.suggest([record], 100)[0]["suggestions"]}
+
+
+def test_a_new_class_comes_first_at_once_and_spreads_only_to_similar_records(
+    cli, own, folder, fresh, write_jsonl
+):
+    record = max(fresh, key=lambda one: len(one["descriptors"]))
+    others = [one for one in fresh if one is not record]
+    cli("learn", folder, write_jsonl(folder.parent / "new.jsonl", [record | {"classes": ["Drones"]}]))
+
+    first, *rest = own.suggest([record], explain=True)[0]["suggestions"]  # loaded before the other wrote
+    assert (first["id"], first["score"], first["assigned"], first["accepted"]) == ("Drones", 1, True, True)
+    assert not any(one["assigned"] for one in rest)
+    for similar in (record | {"id": "twin"}, record | {"descriptors": record["descriptors"][1:]}):
+        first = own.suggest([similar], explain=True)[0]["suggestions"][0]
+        assert first["id"] == "Drones" and "accepted" not in first
+        assert first["precedents"][0]["id"] == record["id"]
+    firsts = [result["suggestions"][0]["id"] for result in own.suggest(others)]
+    assert firsts.count("Drones") < len(others) / 20
+
+
+def test_a_record_of_unknown_words_can_be_corrected(own):
+    record = {"title": "ɮɮɮɮ"}
+    assert scores(own, record) == {}
+    own.learn([record | {"classes": "law OF crime"}])
+    assert scores(own, record) == {"Law of crime": 1}
+
+
+def test_the_last_decision_stands_and_undoing_restores_the_one_before(own, fresh):
+    before = own.suggest(fresh[:20])
+    own.learn([fresh[0] | {"classes": ["A"]}])
+    own.learn([fresh[0] | {"classes": ["B", "Law of work"]}])
+    assert list(scores(own, fresh[0]))[:2] == ["B", "Law of work"] and "A" not in scores(own, fresh[0])
+    assert own.decisions.undo(2)
+    assert next(iter(scores(own, fresh[0]))) == "A"
+    assert own.decisions.undo(1) and not own.decisions.undo(1)
+    assert own.suggest(fresh[:20]) == before
+
+
+def test_a_rejection_alone_lowers_that_class_and_no_other(own, fresh):
+    record = max(fresh, key=lambda one: len(one["descriptors"]))
+    near = record | {"descriptors": record["descriptors"][1:]}
+    before = scores(own, near)
+    wrong = next(iter(before))
+    own.decisions.add([Decision(own.query(record["descriptors"], record["title"]), own.schema, [wrong])])
+    after = scores(own, near)
+    assert after.pop(wrong) < before.pop(wrong) / 2
+    assert after == pytest.approx(before, abs=1e-5)
+
+
+def test_corrections_ignore_the_batch_leave_evaluate_alone_and_follow_a_copy(own, records, fresh, tmp_path):
+    evaluated = own.evaluate(records[1500:1600])
+    own.learn(records[1500:1600])
+    assert own.evaluate(records[1500:1600]) == evaluated
+    together = own.suggest(fresh[95:105], 1)
+    for record, result in zip(fresh[95:105], together, strict=True):
+        (best,) = result["suggestions"]
+        assert scores(own, record)[best["id"]] == pytest.approx(best["score"], abs=1e-4)
+    own.save(tmp_path / "copy")
+    own.save(tmp_path / "copy")
+    copy = lsinet.load(tmp_path / "copy", "cpu")
+    assert copy.suggest(fresh[95:105], 1) == together and len(copy.decisions.read()) == 100
+
+
+def test_the_next_training_uses_decisions_and_keeps_them(own, folder, records, fresh, train_small):
+    own.learn([records[0] | {"classes": ["Mended"]}, fresh[0] | {"classes": ["Drones"]}])
+    model = train_small(records[:200], folder, **FIELDS)
+    assert len(model.store) == 201
+    assert [model.store.record(row, model.classes).targets for row in (0, 200)] == [["Mended"], ["Drones"]]
+    first = lsinet.load(folder).suggest([fresh[0]], explain=True)[0]["suggestions"][0]
+    assert first["id"] == "Drones" and first["accepted"] and len(first["precedents"]) == 1
+
+    renamed = [record | {"area": record["classes"][0].split(" of ")[1]} for record in records[:200]]
+    other = train_small(renamed, folder, **FIELDS | {"target": "area"})
+    assert "Drones" not in scores(other, fresh[0]) and len(own.decisions.read()) == 2
+
+
+def test_an_accepted_class_goes_into_marc_as_a_persons(cli, folder, tmp_path):
+    def marc(*fields):
+        text = "\n".join(["=LDR  00000nam a2200000 a 4500", *fields])
+        return next(pymarc.MARCMakerReader(text)).as_marc()
+
+    (tmp_path / "in.mrc").write_bytes(b"".join(marc(f"=001  {id}", "=245  10$aCourt rights") for id in "ab"))
+    lsinet.load(folder).learn([{"id": "a", "title": "Court rights", "classes": "Drones"}])
+    cli("suggest", folder, tmp_path / "in.mrc", "--out", tmp_path / "out.mrc")
+    decided, twin = pymarc.MARCReader((tmp_path / "out.mrc").read_bytes())
+    assert decided["653"]["a"] == twin["653"]["a"] == "Drones"
+    assert not decided.get_fields("883") and twin["883"]["a"] == "lsinet"
+
+
+def test_writers_at_once_lose_nothing_and_a_killed_one_leaves_no_half(own, folder, fresh):
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda record: own.learn([record | {"classes": "A"}]), fresh[:24]))
+    killed = """if True:
+        import os, sqlite3, sys
+        database = sqlite3.connect(sys.argv[1])
+        database.execute("PRAGMA cache_size = 1")
+        database.execute("UPDATE decisions SET accepted = zeroblob(50000)")
+        os.kill(os.getpid(), 9)"""
+    run = subprocess.run([sys.executable, "-c", killed, folder / "corrections.sqlite"])
+    assert run.returncode == -signal.SIGKILL and (folder / "corrections.sqlite-journal").exists()
+    assert [one.record.targets for one in lsinet.load(folder).decisions.read()] == [["A"]] * 24
+
+
+def test_bad_input_and_bad_databases_get_plain_messages(cli, own, folder, fresh, write_jsonl):
+    path, database = folder.parent / "new.jsonl", folder / "corrections.sqlite"
+    assert "nothing to learn" in cli("learn", folder, write_jsonl(path, fresh[:2]), ok=False).output
+    path.write_text('{"title": "a", "classes": "A"}\n{broken\n')
+    assert "line 2" in cli("learn", folder, path, ok=False).output
+    assert not database.exists()
+    with closing(sqlite3.connect(database)) as newer:
+        newer.execute("PRAGMA user_version = 2")
+    with pytest.raises(ModelError, match="Upgrade"):
+        own.suggest(fresh[:1])
+    database.write_bytes(b"not a database" * 100)
+    with pytest.raises(ModelError, match="damaged"):
+        own.learn([fresh[0] | {"classes": "A"}])
