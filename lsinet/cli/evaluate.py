@@ -1,5 +1,6 @@
 """`lsinet evaluate`."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -18,18 +19,35 @@ from lsinet.cli.options import device_option, json_option, model_argument, print
     show_default=True,
     help="The precision that classing without review must reach.",
 )
+@click.option(
+    "--report", metavar="FILE.html", type=click.Path(dir_okay=False), help="Write a page of charts."
+)
 @json_option
 @device_option
 @reading_options
 def evaluate(
-    folder: str, data: tuple[str, ...], precision: float, as_json: bool, device: str, **reading: Any
+    folder: str,
+    data: tuple[str, ...],
+    precision: float,
+    report: str | None,
+    as_json: bool,
+    device: str,
+    **reading: Any,
 ) -> None:
     """Score a model on indexed records; without DATA, on its held-out training records."""
     from lsinet.cli.tables import print_scores
     from lsinet.model import load
+    from lsinet.writers import check_outputs
 
-    scores = load(folder, device).evaluate(data or None, precision, **reading)
+    check_outputs([report], [*data, Path(folder, "model.json")])
+    assessment = load(folder, device).assess(data or None, precision, **reading)
+    scores, kind = assessment.summary(), "test" if data else "held-out"
     if as_json:
         print_json(scores)
     else:
-        print_scores(scores, "test" if data else "held-out")
+        print_scores(scores, kind)
+    if report:
+        from lsinet.report.evaluation import write_report
+
+        write_report(assessment, report, Path(folder).resolve().name, kind)
+        click.echo(f"Wrote {report}.", err=True)

@@ -1,0 +1,57 @@
+"""What the evaluation page shows beyond the scores: the trade-off, confusions and disputed records."""
+
+from collections import Counter
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from lsinet.evaluation.measures import ratio
+from lsinet.evaluation.ranking import Ranking
+
+
+class Dispute(NamedTuple):
+    row: int
+    suggested: int
+    score: float
+    indexed: list[tuple[int, float]]  # each class, with the model's probability for it
+
+
+def precision_and_recall(ranking: Ranking, points: int = 100) -> list[tuple[float, float, float]]:
+    """Threshold, precision and recall, at even steps of recall. Equal scores go together."""
+    present = ranking.classes >= 0
+    order = np.argsort(-ranking.scores[present], kind="stable")
+    scores, right = ranking.scores[present][order], ranking.hits[present][order].cumsum()
+    ends = np.flatnonzero(np.diff(scores, append=-1) < 0)
+    if not len(ends):
+        return []
+    at = np.unique(ends[np.searchsorted(right[ends], np.linspace(0, right[-1], points + 1)[1:])])
+    found = scores[at], right[at] / (at + 1), ratio(right[at], ranking.truth.nnz)
+    return list(zip(*(values.tolist() for values in found), strict=True))
+
+
+def confusions(ranking: Ranking, assigned: np.ndarray, most: int) -> list[tuple[tuple[int, int], int]]:
+    """A missed class and a wrongly assigned one, with the number of records that have both."""
+    counts: Counter[tuple[int, int]] = Counter()
+    wrong = assigned & ~ranking.hits
+    for row in np.flatnonzero(wrong.any(1)):
+        missed = set(_true(ranking, row)) - set(ranking.classes[row, assigned[row]].tolist())
+        counts.update(product(sorted(missed), ranking.classes[row, wrong[row]].tolist()))
+    return counts.most_common(most)
+
+
+def disputes(ranking: Ranking, assigned: np.ndarray, most: int) -> list[Dispute]:
+    """The records in which the model is surest of a class that the indexer did not give."""
+    doubts = ranking.scores * (assigned & ~ranking.hits)
+    found = []
+    for row in np.argsort(-doubts.max(1), kind="stable")[:most].tolist():
+        place = doubts[row].argmax()
+        if doubts[row, place] > 0:
+            scores = dict(zip(ranking.classes[row].tolist(), ranking.scores[row].tolist(), strict=True))
+            indexed = [(number, scores.get(number, 0.0)) for number in _true(ranking, row)]
+            found.append(Dispute(row, int(ranking.classes[row, place]), float(doubts[row, place]), indexed))
+    return found
+
+
+def _true(ranking: Ranking, row: int) -> list[int]:
+    return ranking.truth.indices[slice(*ranking.truth.indptr[row : row + 2])].tolist()
