@@ -1,0 +1,229 @@
+"""lsinet as a scikit-learn classifier."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+
+from lsinet import readers, training
+from lsinet.errors import ConfigError, InputError
+from lsinet.model.model import batches
+from lsinet.nn.sparse import as_csr
+from lsinet.readers.values import strings
+from lsinet.schema import Schema
+
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin
+    from sklearn.metrics import accuracy_score
+    from sklearn.preprocessing import MultiLabelBinarizer
+    from sklearn.utils import check_random_state
+    from sklearn.utils.validation import check_is_fitted
+except ImportError:
+    raise ConfigError("LSINetClassifier needs scikit-learn: pip install 'lsinet[sklearn]'") from None
+
+TARGET = "lsinet_class"
+PRIOR = 0.01  # the weight of the classes' frequencies, so that no class has probability zero
+_LISTS = (list, tuple, set, frozenset, np.ndarray)
+
+
+class DataError(InputError, ValueError):
+    """scikit-learn's tools expect a ValueError."""
+
+
+class LSINetClassifier(ClassifierMixin, BaseEstimator):
+    """X is texts, lists of descriptors, dicts, a data frame, or a sparse records × terms matrix.
+
+    `terms` and `text` name the fields of dicts or a data frame; without them, lists count as descriptors
+    and strings as text. A matrix says which terms a record has: lsinet weighs them itself. y is single
+    labels, lists of labels or an indicator matrix, and `predict` answers in kind. The other parameters are
+    those of `lsinet.train`. After `fit`, `model_` is the `lsinet.Model`.
+    """
+
+    def __init__(
+        self,
+        config: Any = "default",
+        *,
+        terms: str | Sequence[str] = (),
+        text: str | Sequence[str] = (),
+        settings: Mapping[str, Any] | None = None,
+        background: Any = None,
+        vocabulary: Mapping[str, Any] | None = None,
+        device: str = "auto",
+        random_state: Any = 0,
+    ) -> None:
+        self.config, self.settings, self.device, self.random_state = config, settings, device, random_state
+        self.terms, self.text, self.background, self.vocabulary = terms, text, background, vocabulary
+
+    def fit(self, X: Any, y: Any) -> Self:
+        rows, self._kind = _rows(X)
+        named = self._kind == "records" and (self.terms or self.text)
+        fields = {"terms": self.terms, "text": self.text} if named else _fields_of(rows)
+        schema = readers.make_schema([], **fields, vocabulary=self.vocabulary)
+        records, labels = list(readers.read(rows, schema)), self._learn_classes(y)
+        if len(records) != labels.shape[0]:
+            raise DataError(f"X has {len(records)} records and y has {labels.shape[0]}.")
+        names, settings = _names(self.classes_, schema), dict(self.settings or {})
+        if self._kind.startswith("a matrix"):  # a column's number is no name
+            settings |= {"features.names": False, "features.parts": 0}
+        background, seed = self.background, self.random_state
+        if (
+            background is not None
+            and not isinstance(background, str)
+            and not hasattr(background, "__fspath__")
+        ):
+            background = _rows(background)[0]
+        self.model_ = training.train(
+            [
+                replace(one, targets=names[own].tolist())
+                for one, own in zip(records, _each(labels), strict=True)
+            ],
+            config=self.config,
+            settings=settings,
+            background=background,
+            device=self.device,
+            seed=seed if isinstance(seed, int) else int(check_random_state(seed).randint(2**31)),
+            target=TARGET,
+            vocabulary=self.vocabulary,
+            **fields,
+        )
+        columns = {name: column for column, name in enumerate(names)}
+        self._columns = np.array([columns[name] for name in self.model_.classes.ids])
+        self._priors = labels.sum(axis=0) / labels.nnz
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Records × `classes_`. For single labels, a row adds up to 1."""
+        scores = self._scored(X)[0].toarray()
+        if self._output != "single":
+            return scores
+        scores += PRIOR * self._priors
+        return scores / scores.sum(1, keepdims=True)
+
+    def predict(self, X: Any) -> Any:
+        check_is_fitted(self)
+        if self._output == "single":
+            return self.classes_[self.predict_proba(X).argmax(1)]
+        assigned = self._scored(X)[1]
+        if self._output == "lists":
+            return [self.classes_[own].tolist() for own in _each(assigned)]
+        return assigned if self._output == "sparse" else assigned.toarray()
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """As in all of scikit-learn: the share of records whose labels are exactly right."""
+        found = self.predict(X)
+        if self._output != "lists":
+            return float(accuracy_score(y, found, sample_weight=sample_weight))
+        exact = [set(ours) == set(theirs) for ours, theirs in zip(found, y, strict=True)]
+        return float(np.average(exact, weights=sample_weight))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.dict = tags.input_tags.sparse = True
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def _learn_classes(self, y: Any) -> csr_array:
+        """Records × classes. Also notes the classes, and the form in which to answer."""
+        if y is None or isinstance(y, str):
+            raise DataError("y must hold each record's label, list of labels or row of an indicator matrix.")
+        if issparse(y) or _is_indicator(y):
+            labels = csr_array(y if issparse(y) else np.asarray(y), dtype=np.int64, copy=True)
+            labels.eliminate_zeros()
+            if (labels.data != 1).any():
+                raise DataError("An indicator matrix holds only 0 and 1.")
+            self._output, self.classes_ = "sparse" if issparse(y) else "dense", np.arange(labels.shape[1])
+            return labels
+        if getattr(y, "ndim", 1) == 2:
+            y = np.asarray(y)[:, 0] if y.shape[1] == 1 else np.asarray(y)
+        self._output = "lists" if all(isinstance(item, _LISTS) for item in y) else "single"
+        lists = list(y) if self._output == "lists" else [[item] for item in y]
+        if any(_is_no_label(label) for own in lists for label in own):
+            raise DataError("y must be all labels or all lists of them: text or whole numbers, without gaps.")
+        binariser = MultiLabelBinarizer(sparse_output=True)
+        labels = csr_array(binariser.fit_transform(lists))
+        self.classes_ = np.array(binariser.classes_.tolist())
+        return labels
+
+    def _scored(self, X: Any) -> tuple[csr_array, csr_array]:
+        """Records × classes: the probabilities, and the model's decisions."""
+        check_is_fitted(self)
+        rows, kind = _rows(X)
+        if kind != self._kind:
+            raise DataError(f"The classifier was fitted to {self._kind}, but X is {kind}.")
+        model = self.model_
+        ranked = map(model.rank, batches(readers.read(rows, model.schema, role="suggest")))
+        classes, scores = map(np.concatenate, zip(*ranked, strict=True))
+
+        def spread(values: np.ndarray, kept: np.ndarray) -> csr_array:
+            cells = kept.nonzero()[0], self._columns[classes[kept]]
+            return csr_array((values[kept], cells), (len(classes), len(self.classes_)))
+
+        assigned = model.rule.assign(classes, scores)
+        return spread(scores.astype(float), classes >= 0), spread(assigned.astype(int), assigned)
+
+
+def _rows(X: Any) -> tuple[Any, str]:
+    """X as the readers take it, and what kind of thing it was."""
+    if isinstance(X, str) or not (X.shape[0] if hasattr(X, "shape") else len(X)):
+        raise DataError("X must hold one record or more: texts, lists of descriptors, dicts or a data frame.")
+    if hasattr(X, "columns"):
+        return X, "records"
+    if issparse(X) or (isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "biuf"):
+        present = as_csr(X) != 0
+        if present.nnz > 0.9 * present.shape[0] * present.shape[1]:
+            raise DataError("Nearly every cell of X is filled. Give records × terms, not reduced features.")
+        rows = [{"terms": list(map(str, own))} for own in _each(present)]
+        return rows, f"a matrix of {present.shape[1]} terms"
+    items = list(X[:, 0] if isinstance(X, np.ndarray) and X.shape[1:] == (1,) else X)
+    if all(isinstance(item, Mapping) for item in items):
+        return items, "records"
+    if any(isinstance(item, _LISTS) for item in items):
+        if any(isinstance(value, float) for item in items if isinstance(item, _LISTS) for value in item):
+            raise DataError("Descriptors are text or whole numbers. Give a matrix as a SciPy or NumPy one.")
+        return [{"terms": strings(item)} for item in items], "lists of descriptors"
+    return [{"text": item} for item in items], "texts"
+
+
+def _fields_of(rows: Any) -> dict[str, Any]:
+    """Every field but `id`: those with lists are descriptors, and those with strings text."""
+    cells = (
+        ((name, value) for name in rows.columns for value in rows[name])
+        if hasattr(rows, "columns")
+        else (cell for row in rows for cell in row.items())
+    )
+    kinds = {
+        (str(name), isinstance(value, str)) for name, value in cells if isinstance(value, (str, *_LISTS))
+    }
+    terms = {name for name, is_text in kinds if not is_text} - {"id"}
+    text = {name for name, _ in kinds} - terms - {"id"}
+    if not terms | text:
+        raise DataError("X has no text and no lists of descriptors. Name its fields with terms= or text=.")
+    return {"terms": sorted(terms), "text": sorted(text)}
+
+
+def _is_indicator(y: Any) -> bool:
+    """Rows of equal length, 2 or more, that hold only 0 and 1."""
+    rows = np.asarray(y, dtype=object)
+    return rows.ndim == 2 and rows.shape[1] > 1 and all(value in (0, 1) for value in set(rows.flat))
+
+
+def _is_no_label(value: Any) -> bool:
+    is_number = isinstance(value, int | float | np.number | np.bool_)
+    return not (isinstance(value, str) or (is_number and float(value).is_integer()))
+
+
+def _names(classes: np.ndarray, schema: Schema) -> np.ndarray:
+    """A label is its own name, which helps the model, unless two would then count as one."""
+    names = list(map(str, classes))
+    keys = {schema.key(TARGET, name) for name in names} - {""}
+    return np.array(names if len(keys) == len(names) else list(map(str, range(len(names)))), dtype=object)
+
+
+def _each(matrix: csr_array) -> list[np.ndarray]:
+    """Each row's columns."""
+    return np.split(matrix.indices, matrix.indptr[1:-1])

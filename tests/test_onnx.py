@@ -1,0 +1,45 @@
+import json
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+
+import lsinet
+from lsinet.export import onnx
+from lsinet.nn.lsi import unit_length
+
+
+def assert_matches_torch(model, path, data):
+    outputs = onnxruntime.InferenceSession(path).run(None, onnx.feed(model, data))
+    terms = model.vectoriser(list(lsinet.readers.read(data, model.schema, role="suggest"))).terms
+    with torch.no_grad():
+        vectors, network = model.classifier.lsi(terms), model.classifier.network
+        expected = [unit_length(vectors), *([] if network is None else [network(vectors).sigmoid()])]
+    for ours, theirs in zip(outputs, expected, strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-5)
+
+
+def test_one_file_that_matches_torch(cli, model, model_folder, records, tmp_path):
+    path, unknown = tmp_path / "m.onnx", {"descriptors": ["qqq"]}
+    assert cli("export", model_folder, "--format", "onnx", "--out", path).stdout == ""
+    assert list(tmp_path.iterdir()) == [path]
+    for data in ([*records[1500:], unknown], records[:1], [unknown]):
+        assert_matches_torch(model, path, data)
+    stored = onnxruntime.InferenceSession(path).get_modelmeta().custom_metadata_map
+    about = {key: json.loads(value) for key, value in stored.items()}
+    assert len(about["terms"]) + len(about["pairs"]) == len(about["idf"]) == model.info()["terms"]
+    assert about["classes"] == model.classes.ids
+    assert b".py" not in path.read_bytes()[:20_000]
+
+
+def test_a_model_without_a_network_gives_vectors(records, tmp_path):
+    model = lsinet.train(records[:100], terms="descriptors", target="classes", config="zelikovitz")
+    onnx.export_onnx(model, tmp_path / "m.onnx")
+    assert_matches_torch(model, tmp_path / "m.onnx", records[100:120])
+
+
+def test_the_missing_extra_is_named(model, monkeypatch, tmp_path):
+    monkeypatch.setattr(onnx, "find_spec", lambda name: None)
+    with pytest.raises(lsinet.LsinetError, match=r"lsinet\[onnx\]"):
+        onnx.export_onnx(model, tmp_path / "m.onnx")
