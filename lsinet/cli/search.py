@@ -16,7 +16,7 @@ from lsinet.cli.options import device_option, json_option, model_argument, print
 @click.option(
     "--method",
     type=click.Choice(["cosine", "spreading", "syu", "cosimir"]),
-    help="[default: cosine where the LSI layer was trained, else spreading]",
+    help="[default: syu where the LSI layer was trained, else spreading]",
 )
 @click.option(
     "--collection",

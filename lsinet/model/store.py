@@ -26,7 +26,7 @@ class Store:
     labels: csr_array  # records × classes
     keys: np.ndarray  # each record's key in the kNN head
     works: np.ndarray  # see `fingerprints`
-    terms: csr_array | None = None  # see `whole_terms`
+    terms: csr_array  # for spreading activation; see `whole_terms`
 
     def __len__(self) -> int:
         return len(self.ids)

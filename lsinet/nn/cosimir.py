@@ -19,8 +19,8 @@ class Cosimir(nn.Module):
         super().__init__()
         self.hidden = nn.Sequential(nn.Linear(dimensions, HIDDEN), nn.GELU(), nn.Linear(HIDDEN, ASPECTS))
         self.weights = nn.Parameter(torch.zeros(ASPECTS))
-        self.slope = nn.Parameter(torch.tensor(5.0))
-        self.bias = nn.Parameter(torch.tensor(-3.0))
+        self.slope = nn.Parameter(torch.tensor(1.0))
+        self.bias = nn.Parameter(torch.tensor(-2.0))
 
     @classmethod
     def of(cls, state: dict[str, Tensor]) -> Self:
@@ -31,6 +31,6 @@ class Cosimir(nn.Module):
 
     def forward(self, queries: Tensor, records: Tensor) -> Tensor:  # of unit length → queries × records
         scale = queries.shape[1] ** 0.5  # gives each input a variance of about 1
-        left = torch.cat([self.hidden(queries * scale) * self.weights, queries * self.slope], 1)
-        right = torch.cat([self.hidden(records * scale), records], 1)
-        return torch.addmm(self.bias, left, right.T)
+        asked, offered = self.hidden(queries * scale), self.hidden(records * scale)
+        closeness = (1.001 - queries @ records.T).log().neg()  # tells a cosine of .999 from one of .99
+        return (asked * self.weights) @ offered.T + self.slope * closeness + self.bias

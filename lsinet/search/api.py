@@ -20,8 +20,8 @@ METHODS = {
 
 
 def methods(model: Model) -> list[str]:
-    """Those that this model offers, the default first. Cosine leads only where the LSI layer was trained."""
-    default = "cosine" if model.config.lsi.trainable and model.config.network.enabled else "spreading"
+    """Those that this model offers, the default first. Factors beat terms only once they are trained."""
+    default = "syu" if model.config.lsi.trainable and model.config.network.enabled else "spreading"
     offered = [name for name in METHODS if name != "cosimir" or model.similarity]
     return sorted(offered, key=lambda name: name != default)
 

@@ -7,7 +7,7 @@ from lsinet.nn.cosimir import Cosimir
 from lsinet.search import cosine
 from lsinet.search.query import Query, best
 
-NEAREST = 100
+NEAREST = 100  # records that are re-ranked
 
 
 def scores(model: Model, query: Query, limit: int) -> np.ndarray:

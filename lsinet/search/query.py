@@ -31,7 +31,6 @@ class Query:
             weights = model.vectoriser([record]).terms
             return cls(unit_length(classifier.lsi(weights))[0], whole_terms(weights, model.vectoriser.tfidf))
         row = row_of(model, like or "")
-        assert store.terms is not None
         return cls(classifier.knn.keys[store.keys[row]], store.terms[[row]], row)
 
 

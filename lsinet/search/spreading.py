@@ -9,35 +9,30 @@ from scipy.sparse import csr_array, diags_array
 from lsinet.model import Model
 from lsinet.search.query import Query, best
 
-WINNERS = 20  # the records that pass their activation back
-FEEDBACK = 1.0  # its weight against the query's own
-ROUNDS = 1
+WINNERS = 15  # the records that pass their activation back
 
-_links: WeakKeyDictionary[Model, tuple[csr_array, csr_array]] = WeakKeyDictionary()
+_links: WeakKeyDictionary[Model, csr_array] = WeakKeyDictionary()
 
 
 def spread(links: Any, query: np.ndarray) -> np.ndarray:
     """Activation flows from the query's nodes to the records, back from those that win, and forth again.
 
-    `links` is records × nodes, with rows of unit length. The query's nodes stay switched on throughout.
+    `links` is records × nodes, with rows of unit length. The query's nodes stay switched on, and a
+    record keeps the highest activation that it reached, so an exact match stays first.
     """
     query = _unit(query)
     records = links @ query
-    for _ in range(ROUNDS):
-        winners = best(records, WINNERS)
-        records = links @ _unit(query + FEEDBACK * _unit(records[winners] @ links[winners]))
-    return records
+    winners = best(records, WINNERS)
+    nodes = _unit(query + _unit(records[winners] @ links[winners]))
+    return np.maximum(records, links @ nodes)
 
 
 def over_terms(model: Model, query: Query, limit: int) -> np.ndarray:
     """The nodes are whole descriptors and words, linked to records by their TF-IDF weights."""
-    stored, links = _links.get(model, (None, None))
-    if stored is not model.store.terms:
-        assert model.store.terms is not None
+    if model not in _links:
         weights = model.store.terms.astype(np.float32)
-        links = diags_array(1 / np.sqrt(weights.power(2).sum(axis=1)).clip(min=1)) @ weights
-        _links[model] = model.store.terms, links
-    return spread(links, query.terms.toarray()[0].astype(np.float32))
+        _links[model] = diags_array(1 / np.sqrt(weights.power(2).sum(axis=1)).clip(min=1)) @ weights
+    return spread(_links[model], query.terms.toarray()[0].astype(np.float32))
 
 
 def over_factors(model: Model, query: Query, limit: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Compression by backpropagation (Mandl, section 3): a network learns to give back its own input."""
 
+import numpy as np
 import torch
 from scipy.sparse import csr_array
 from torch import Tensor
@@ -13,7 +14,7 @@ from lsinet.training.run import Run
 
 SETTINGS = {
     "lsi": {"trainable": True, "learning_rate": 0.1},
-    "network": {"hidden": 0, "dropout": 0, "term_dropout": 0.3, "learning_rate": 0.02, "steps": 300},
+    "network": {"hidden": 0, "dropout": 0, "term_dropout": 0.5, "learning_rate": 0.02, "steps": 300},
 }
 
 
@@ -28,7 +29,7 @@ def compress(records: csr_array, tfidf: TfIdf, dimensions: int, run: Run) -> Ten
     torch.manual_seed(run.seed)
     module = LSINet(config.model_dump(), terms, dimensions, own.shape[1], run.seed).to(run.device)
     assert module.network is not None
-    seen = torch.from_numpy(records.sum(axis=0) > 0)[:, None]  # the others would keep their random start
+    seen = torch.from_numpy(np.bincount(records.indices, minlength=terms) > 0)[:, None]  # no other is trained
     module.lsi.basis = (torch.randn(terms, dimensions) * seen * 0.01).to(run.device)
     module.network.start_at(torch.from_numpy((own.sum(axis=0) + 0.5) / (own.shape[0] + 1)))
     size, epochs = schedule(records.shape[0], config.network)

@@ -61,7 +61,7 @@ def context_vectors(
 
     # Mapping every term by hand is costly. The others take the mean context of the records that they are in.
     others = records[:, np.flatnonzero(~mapped)]
-    basis[~mapped] = others.T @ (records @ basis) / others.sum(axis=0).clip(min=1e-6)[:, None]
+    basis[~mapped] = others.T @ (records @ basis) / abs(others).sum(axis=0).clip(min=1e-6)[:, None]
     return ContextVectors(list(categories), basis)
 
 

@@ -4,6 +4,7 @@ import torch
 from scipy.sparse import csr_array
 
 from lsinet.config import Config
+from lsinet.errors import InputError
 from lsinet.nn.lsi import LSI
 from lsinet.training.autoencoder import compress
 from lsinet.training.corpus import Corpus
@@ -11,6 +12,8 @@ from lsinet.training.run import Run
 
 
 def fit_rival(corpus: Corpus, records: csr_array, config: Config, run: Run) -> LSI:
+    if not corpus.store.terms.nnz:
+        raise InputError(f"No whole descriptor or word recurs, which the {config.reducer} reducer needs.")
     basis = (
         torch.from_numpy(corpus.context.basis)
         if corpus.context
