@@ -3,7 +3,6 @@
 python scripts/background_experiment.py CORPORA [sweeps | breadth | memory]...
 """
 
-import os
 import re
 import subprocess
 import sys
@@ -119,13 +118,11 @@ def _write(path: Path, records: Iterable[Record]) -> None:
 
 
 def _measured(arguments: list[str]) -> tuple[float, int]:
-    """Seconds, and peak resident bytes as Linux counts them."""
+    """Seconds, and peak resident bytes on Linux. `getrusage` would count this process's peak too."""
+    code = "from lsinet.cli import main; main(standalone_mode=False); print(open('/proc/self/status').read())"
     start = time.perf_counter()
-    child = subprocess.Popen([sys.executable, "-m", "lsinet", *arguments], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit("lsinet background failed.")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024
+    printed = subprocess.check_output([sys.executable, "-c", code, *arguments], text=True)
+    return time.perf_counter() - start, int(printed.partition("VmHWM:")[2].split()[0]) * 1024
 
 
 def rewrite(name: str, table: Table) -> None:

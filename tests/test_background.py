@@ -132,7 +132,8 @@ def test_a_written_subset_trains_the_same_model_as_the_setting(cli, files, recor
     assert chosen.suggest(records[-20:]) == written.suggest(records[-20:])
 
 
-def test_a_quick_trial_agrees_with_a_whole_training(records):
+def test_a_quick_trial_agrees_with_a_whole_training(records, monkeypatch):
+    monkeypatch.setattr("lsinet.features.tfidf.MANY_RECORDS", 400)
     trials = Trials(Study.read(records[:500], records[500:1000], PAPER, **FIELDS))
     arguments = np.arange(300), np.arange(0, 500, 2), np.arange(300, 500), 1
     quick, whole = trials.hits(*arguments), trials._trained(*arguments)

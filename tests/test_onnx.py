@@ -1,4 +1,5 @@
 import json
+from itertools import pairwise
 
 import numpy as np
 import onnxruntime
@@ -30,7 +31,29 @@ def test_one_file_that_matches_torch(cli, model, model_folder, records, tmp_path
     about = {key: json.loads(value) for key, value in stored.items()}
     assert len(about["terms"]) + len(about["pairs"]) == len(about["idf"]) == model.info()["terms"]
     assert about["classes"] == model.classes.ids
+    title = records[0]["title"] + " on novelties"
+    terms, weights = (part[0] for part in onnx.feed(model, {"title": title}).values())
+    assert np.bincount(terms, weights, len(about["idf"])) == pytest.approx(
+        weighed_as_documented(about, title), abs=1e-6
+    )
     assert b".py" not in path.read_bytes()[:20_000]
+
+
+def weighed_as_documented(about, text):
+    """The weights of a record with one text field, from the file's metadata alone."""
+    numbers, words = {term: n for n, term in enumerate(about["terms"])}, text.casefold().split()
+    numbers |= {tuple(pair): n for n, pair in enumerate(about["pairs"], len(numbers))}
+    kinds = {
+        "words": ["w" + word for word in words],
+        "grams": ["g" + f" {word} "[at : at + 4] for word in words for at in range(len(word) - 1)],
+        "pairs": list(pairwise(numbers.get("w" + word) for word in words)),
+    }
+    weights = np.zeros(len(about["idf"]))
+    for kind, terms in kinds.items():
+        counts = np.bincount([numbers[term] for term in terms if term in numbers], minlength=len(weights))
+        own = np.log1p(counts) * about["idf"]
+        weights += own / np.linalg.norm(own) * about["settings"]["features"].get(kind, 1)
+    return weights / np.linalg.norm(weights)
 
 
 def test_a_model_without_a_network_gives_vectors(records, tmp_path):

@@ -45,5 +45,5 @@ def recommend(hits: dict[tuple[str, int], np.ndarray], records: int, size: int) 
                 f"Train with --set background.method={choice[0]} --set background.subset={choice[1]}."
             )
         elif enough != ALL:
-            text += f" If size matters, take {subset_name(*enough)}, for {accuracy[enough]:.1%}."
+            text += f" If size matters, {subset_name(*enough)} will do about as well."
     return {"method": choice[0], "subset": choice[1], "gain": gain, "text": text}

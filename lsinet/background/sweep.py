@@ -1,5 +1,6 @@
 """The paper's experiment: accuracy with each subset of the background, at several training sizes."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import count, islice
@@ -15,6 +16,7 @@ from lsinet.background.trials import Trials
 from lsinet.errors import ConfigError, InputError
 from lsinet.training.holdout import held_out_sets
 
+log = logging.getLogger("lsinet")
 FEWEST = 10  # training records
 
 
@@ -29,12 +31,15 @@ def sweep(
     most = min((len(pool) for pool, _ in runs), default=0)
     if most < FEWEST:
         raise InputError(f"The sweep needs {2 * FEWEST} or more different training records.")
+    if max(sizes, default=0) > most:
+        log.warning("Only %d records are not held out, so that is the largest training size.", most)
     sizes = sizes or (most // 4, most // 2, most)
     sizes = sorted({min(max(size, FEWEST), most) for size in sizes})
 
     hits: dict[int, dict[tuple[str, int], list[np.ndarray]]] = {size: defaultdict(list) for size in sizes}
     used: dict[tuple[int, tuple[str, int]], list[tuple[int, float]]] = defaultdict(list)
     rounds = [(size, number, *run) for size in sizes for number, run in enumerate(runs, seed)]
+    log.info("Sweeping: up to %d models.", len(rounds) * (1 + len(SUBSETS)))
     console = Console(stderr=True)
     for size, number, pool, held in track(
         rounds, "Sweeping", console=console, disable=not console.is_terminal

@@ -65,7 +65,7 @@ class Trials:
     def _knn(self, rows: np.ndarray, pieces: np.ndarray, held: np.ndarray, seed: int) -> np.ndarray:
         tokens, config, device = self.study.tokens, self.study.config, choose_device(self.device)
         tfidf, terms = TfIdf.fit(
-            tokens.take(self._together(rows, pieces)), config.features, self.study.schema
+            tokens.take(self._together(rows, pieces)), config.features, self.study.schema, labelled=len(rows)
         )
         if not terms.nnz:
             return np.zeros(len(held), bool)

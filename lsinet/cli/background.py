@@ -79,9 +79,10 @@ def background(
         from lsinet.background import sweep as experiment
 
         found |= experiment.sweep(study, sizes, seeds, seed, device)
+        found["recommendation"]["text"] += f" This was measured with --config {config or 'zelikovitz'}."
     (print_json if as_json else print_study)(found)
     if report:
-        write_report(found, report, config or "zelikovitz")
+        write_report(found, report)
         click.echo(f"Wrote {report}.", err=True)
     if out:
         wanted: tuple[str, int] = (method or "closest", subset) if subset else USUAL

@@ -9,22 +9,26 @@ from lsinet.report.page import write_page
 _SEEN = {"closest": "Background seen", "covering": "Training records seen"}
 
 
-def write_report(study: dict[str, Any], path: str | os.PathLike[str], recipe: str) -> None:
+def write_report(study: dict[str, Any], path: str | os.PathLike[str]) -> None:
     """`study` is what `lsinet background --json` prints."""
 
     def curve(title: str, key: str, axis: Axis) -> Chart:
         points = [
-            Point(percent / 100, value, f"{percent}%: {axis.form.format(value)}" * (percent % 10 == 0))
+            Point(percent / 100, value, f"{percent}%: {value:.3f}" * (percent % 10 == 0))
             for percent, value in enumerate(study[key], 1)
         ]
         return Chart(title, Axis(_SEEN["closest"]), axis, [Series(title, points)])
 
     curves = [
-        curve("How close the background comes", "cosine", Axis("Cosine reached", form="{:.2f}")),
+        curve(
+            "How close the background comes",
+            "cosine",
+            Axis.around("Cosine reached", [0, *study["cosine"]], "{:.2f}"),
+        ),
         curve("How much of the training set it reaches", "training_seen", Axis(_SEEN["covering"])),
     ]
     sweeps = [_sweep(study["sweep"], method) for method in _SEEN] if "sweep" in study else []
-    write_page(path, "background.html", study=study, curves=curves, sweeps=sweeps, recipe=recipe)
+    write_page(path, "background.html", study=study, curves=curves, sweeps=sweeps)
 
 
 def _sweep(sweep: dict[str, Any], method: str) -> Chart:

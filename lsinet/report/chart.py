@@ -14,12 +14,13 @@ class Axis:
     logarithmic: bool = False
 
     @classmethod
-    def around(cls, title: str, values: Sequence[float]) -> "Axis":
-        """For shares: round steps that span the values."""
+    def around(cls, title: str, values: Sequence[float], form: str = form) -> "Axis":
+        """For values from 0 to 1: round steps that span the values."""
         low, high = max(0, min(values)), min(1, max(values))
         step = next(step for step in (0.01, 0.02, 0.05, 0.1, 0.2) if high - low <= 6 * step)
         first = min(math.floor(low / step), round(1 / step) - 1)
-        return cls(title, [step * tick for tick in range(first, max(first + 1, math.ceil(high / step)) + 1)])
+        last = max(first + 1, math.ceil(high / step))
+        return cls(title, [step * tick for tick in range(first, last + 1)], form)
 
     @classmethod
     def counting(cls, title: str, most: float) -> "Axis":

@@ -34,7 +34,7 @@ def confusions(ranking: Ranking, assigned: np.ndarray, most: int) -> list[tuple[
     """A missed class and a wrongly assigned one, with the number of records that have both."""
     counts: Counter[tuple[int, int]] = Counter()
     wrong = assigned & ~ranking.hits
-    for row in np.flatnonzero(wrong.any(1)):
+    for row in np.flatnonzero(wrong.any(1)).tolist():
         missed = set(_true(ranking, row)) - set(ranking.classes[row, assigned[row]].tolist())
         counts.update(product(sorted(missed), ranking.classes[row, wrong[row]].tolist()))
     return counts.most_common(most)
