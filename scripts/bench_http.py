@@ -120,7 +120,7 @@ def main(corpora: str, environment: str, seconds: str = "60") -> None:
         model = lsinet.train(train, terms="eurovoc", target="subject", out=place / "eurlex")
         model.save(place / "corrected/eurlex")  # corrections go to the folder that it was last saved in
         model.learn(train[:CORRECTIONS])
-        commands = {
+        commands: dict[str, list[Any]] = {
             "Annif, Omikuji": [annif / "bin/uvicorn", "--factory", "annif:create_app", "--log-level=warning"],
             "lsinet": [*ours, "eurlex"],
             f"lsinet, {CORRECTIONS:,} corrections": [*ours, "corrected/eurlex"],

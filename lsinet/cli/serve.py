@@ -1,5 +1,7 @@
 """`lsinet serve`."""
 
+import os
+
 import click
 
 from lsinet.cli.options import device_option
@@ -34,6 +36,7 @@ def serve(
     device: str,
 ) -> None:
     """Serve the review page and Annif's REST API. A model's project id is its folder's name."""
+    os.environ["THP_MEM_ALLOC_ENABLE"] = "0"  # it gives each tensor a page of its own, and these are tiny
     from lsinet.server import Access, run
 
     run(folders, port, Access(host, token, hosts, origins), device)

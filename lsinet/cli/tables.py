@@ -127,8 +127,8 @@ def print_study(study: dict[str, Any]) -> None:
         table.add_row(f"{row['method']} {row['subset']}%", *numbers, end_section=row["subset"] == 100)
     _console.print(table, "")
     _console.print(
-        f"Half of the training records have a piece with cosine {study['median_training_cosine']:.3f} or more. "
-        f"Pieces that share no term with them: {study['pieces_sharing_no_term']:,}.\n"
+        f"Half of the training records have a piece with cosine {study['median_training_cosine']:.3f} "
+        f"or more. Pieces that share no term with them: {study['pieces_sharing_no_term']:,}.\n"
     )
     if "sweep" not in study:
         _console.print("Closeness alone does not show that the text helps. --sweep measures that.")

@@ -1,6 +1,6 @@
 """Corrections count at once: decided records vote beside the training records, by cosine in the LSI space."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -139,7 +139,7 @@ class Corrections:
         leads = (rivals[:, 0] - total[:, 0]).exp()
         for numbers, row, lead in zip(near.tolist(), weights.tolist(), leads.tolist(), strict=True):
             voters = ((self.decisions[number], weight) for number, weight in zip(numbers, row, strict=True))
-            yield [(one, weight) for one, weight in voters if weight > FAINT and self._is_news(one)], lead
+            yield [(one, weight) for one, weight in voters if weight > FAINT], lead
 
     def _is_news(self, decision: Decision) -> bool:
         """What the model was trained on has its vote already."""
@@ -155,16 +155,33 @@ class Corrections:
     def _outvoted(self, scores: Scores, voters: list[tuple[Decision, float]], lead: float) -> Scores:
         """The model's probability and the decisions' yes or no, averaged by weight.
 
-        The model weighs 1, as all its neighbours together do. None of those had the chance to carry
-        a class without training records, so against a vote for one it weighs far less.
+        The model weighs 1, as all its neighbours together do. Those were indexed before people brought in
+        a class, so their lacking it says little, and against a vote for it the model weighs far less.
         """
         yes, no = defaultdict[int, float](float), defaultdict[int, float](float)
         for decision, weight in voters:
-            for name in decision.record.targets or decision.rejected:
-                (yes if decision.record.targets else no)[self.number(name)] += weight
-        complete = sum(weight for decision, weight in voters if decision.record.targets)
+            for number in map(self.number, decision.record.targets or decision.rejected):
+                if self._is_news(decision) or self._is_brought_in(number):
+                    (yes if decision.record.targets else no)[number] += weight
+        complete = [(weight, self._is_news(one)) for one, weight in voters if one.record.targets]
+        everyone, news = sum(weight for weight, _ in complete), sum(w for w, is_news in complete if is_news)
         found = {}
         for number in scores | yes:
-            own = lead * UNTRAINED if yes[number] and number >= self.vectoriser.classes.trained else 1
-            found[number] = (own * scores.get(number, 0) + yes[number]) / (own + complete + no[number])
+            own, others = (
+                (lead * UNTRAINED, everyone) if yes[number] and self._is_brought_in(number) else (1, news)
+            )
+            found[number] = (own * scores.get(number, 0) + yes[number]) / (own + others + no[number])
         return found
+
+    def _is_brought_in(self, number: int) -> bool:
+        """Whether no record carries the class but decided ones."""
+        return number >= self.vectoriser.classes.trained or number in self._learnt_from_decisions
+
+    @cached_property
+    def _learnt_from_decisions(self) -> set[int]:
+        trained_on = (decision for decision, _ in self.known.values() if not self._is_news(decision))
+        uses = Counter(self.number(name) for decision in trained_on for name in decision.record.targets)
+        records = self.classifier.counts[:, 0].tolist()
+        return {
+            number for number, count in uses.items() if number < len(records) and count >= records[number]
+        }

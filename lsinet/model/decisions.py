@@ -70,6 +70,10 @@ class DecisionLog:
     folder: Path
     schema: Schema
 
+    @cached_property
+    def path(self) -> Path:
+        return self.folder / FILE
+
     def add(self, decisions: Sequence[Decision]) -> list[int]:
         """Keep all or none, and return their numbers once they are on disk."""
         if not all(decision.record.has_input for decision in decisions):
@@ -135,9 +139,7 @@ class DecisionLog:
         try:
             terms, text, accepted, rejected = map(json.loads, lists)
         except ValueError:
-            raise ModelError(
-                f"{self.folder / FILE}: decision {number} is damaged. Restore the file."
-            ) from None
+            raise ModelError(f"{self.path}: decision {number} is damaged. Restore the file.") from None
         schema = self.schema
         terms = {
             name: list(dict.fromkeys(one for value in terms[name] for one in schema.resolve(name, value)))
@@ -151,7 +153,7 @@ class DecisionLog:
         return Decision(Record(id, terms, text, accepted, title), schema, rejected, made, number)
 
     def _select(self, query: str, *values: object) -> list[tuple]:
-        if not (self.folder / FILE).exists():
+        if not self.path.exists():
             return []
         with self._connected() as (database, has_table):
             return database.execute(query, values).fetchall() if has_table else []
@@ -170,7 +172,7 @@ class DecisionLog:
 
     @contextmanager
     def _connected(self, start: str = "") -> Iterator[tuple[sqlite3.Connection, bool]]:
-        path = self.folder / FILE
+        path = self.path
         try:
             with closing(sqlite3.connect(path, PATIENCE, isolation_level=None)) as database:
                 database.executescript(start)

@@ -2,22 +2,24 @@
 
 from importlib.metadata import version
 from typing import Annotated, Any
+from urllib.parse import parse_qs
 
-from fastapi import APIRouter, Body, Depends, Form, HTTPException, Query, Request
+from fastapi import APIRouter, Body, Depends, HTTPException, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from lsinet.model import Model
 from lsinet.records import Record, clean
 from lsinet.server.access import writer
 from lsinet.server.documents import MAX_TERMS, to_record
-from lsinet.server.projects import Served
+from lsinet.server.projects import Served, served
 from lsinet.suggestions import Suggestion
 
 router = APIRouter(prefix="/v1", tags=["Annif's API"])
 MAX_BATCH, MAX_LEARN = 32, 1000
 SHORT = 1000  # bytes: such a request is answered sooner than a thread could be woken for it
+FORM = "application/x-www-form-urlencoded"
 LANGUAGE = "und"  # BCP 47's "undetermined": a model takes any
 
 
@@ -34,9 +36,15 @@ class Content(BaseModel):
 
 
 class Question(Options, Content):
-    """Any `metadata_NAME` fills the model's field NAME."""
+    pass
 
-    model_config = ConfigDict(extra="allow")
+
+# The commonest call is routed past FastAPI and reads its own form, which saves a quarter of its time.
+SUGGEST = "/projects/{project_id}/suggest"
+_QUESTION = {
+    "parameters": [{"name": "project_id", "in": "path", "required": True, "schema": {"type": "string"}}],
+    "requestBody": {"required": True, "content": {FORM: {"schema": Question.model_json_schema()}}},
+}
 
 
 class Document(Content):
@@ -77,20 +85,17 @@ class BatchHits(Hits):
     document_id: str | None
 
 
-@router.post("/projects/{project_id}/suggest", response_model=Hits)
-async def suggest(model: Served, question: Annotated[Question, Form()], request: Request) -> JSONResponse:
-    """Suggest classes for one record."""
-    form = await request.form()
-    metadata = {key[9:]: ";".join(map(str, form.getlist(key))) for key in form if key.startswith("metadata_")}
-    if not (metadata or "text" in form or "terms" in form):
-        raise HTTPException(400, "Send a form with `text` or `terms`.")
+@router.post(SUGGEST, response_model=Hits, openapi_extra=_QUESTION)
+async def suggest(request: Request) -> JSONResponse:
+    """Suggest classes for one record. Any `metadata_NAME` fills the model's field NAME."""
+    model, body = await served(request.path_params["project_id"], request), await request.body()
 
     def answer() -> JSONResponse:
+        question, metadata = _question(body)
         record = to_record(model, question.text, question.terms, metadata)
         return JSONResponse({"results": _hits(model, [record], question)[0]})
 
-    is_short = int(request.headers.get("content-length", SHORT)) < SHORT and not question.explain
-    return answer() if is_short else await run_in_threadpool(answer)
+    return answer() if len(body) < SHORT else await run_in_threadpool(answer)
 
 
 @router.post("/projects/{project_id}/suggest-batch", response_model=list[BatchHits])
@@ -143,6 +148,18 @@ def show_project(project_id: str, model: Served) -> dict[str, Any]:
 def list_vocabs(request: Request) -> dict[str, Any]:
     """List the models' vocabularies of classes."""
     return {"vocabs": [project["vocab"] for project in list_projects(request)["projects"]]}
+
+
+def _question(body: bytes) -> tuple[Question, dict[str, str]]:
+    try:
+        form = parse_qs(body.decode(), keep_blank_values=True, errors="strict", max_num_fields=2 * MAX_TERMS)
+    except ValueError:
+        raise HTTPException(400, f"Send a form in UTF-8, of at most {2 * MAX_TERMS:,} fields.") from None
+    metadata = {key[9:]: ";".join(values) for key, values in form.items() if key.startswith("metadata_")}
+    if not (metadata or "text" in form or "terms" in form):
+        raise HTTPException(400, f"Send `text` or `terms`, as {FORM}.")
+    given = {key: values if key == "terms" else values[-1] for key, values in form.items()}
+    return Question.model_validate(given), metadata
 
 
 def _hits(model: Model, records: list[Record], options: Options) -> list[list[dict[str, Any]]]:

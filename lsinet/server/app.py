@@ -1,6 +1,7 @@
 """The application, and the server that runs it."""
 
 import asyncio
+import gc
 import logging
 import os
 import socket
@@ -9,12 +10,14 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 from pathlib import Path
 
+import torch
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
+from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
 from lsinet.errors import ConfigError, LsinetError, ModelError
@@ -36,12 +39,13 @@ def create_app(folders: Folders, access: Access | None = None, device: str = "au
     )
     app.state.access = access = access or Access()
     app.state.projects = open_projects(folders, device)
+    app.add_route(annif.router.prefix + annif.SUGGEST, annif.suggest, ["POST"], include_in_schema=False)
     app.include_router(annif.router)
     app.include_router(review.router)
     app.add_route("/", lambda request: FileResponse(STATIC / "review.html"))
     app.add_route("/docs", lambda request: FileResponse(STATIC / "docs.html"))
     app.mount("/static", StaticFiles(directory=STATIC))
-    for kind in (HTTPException, RequestValidationError, LsinetError, OSError):
+    for kind in (HTTPException, RequestValidationError, ValidationError, LsinetError, OSError):
         app.add_exception_handler(kind, _refusal)
     if access.origins:
         app.add_middleware(CORSMiddleware, allow_origins=access.origins, allow_methods=["GET", "POST"])
@@ -63,6 +67,9 @@ def run(folders: Folders, port: int, access: Access, device: str = "auto") -> No
     if not (access.is_private or access.token):
         log.warning("Learning is off: others can reach this server, and it has no --token.")
     config = uvicorn.Config(app, log_level="warning", access_log=False, limit_concurrency=MAX_CONNECTIONS)
+    torch.set_num_threads(1)  # requests are small, and each long one has a thread of its own
+    torch.backends.mkldnn.set_flags(False)  # it takes longer to set up than one record takes to compute
+    gc.freeze()  # or else the collector walks all of torch now and then, while a client waits
     uvicorn.Server(config).run([listener])
 
 
@@ -82,7 +89,7 @@ async def _watching(app: FastAPI) -> AsyncIterator[None]:
 async def _refusal(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return problem(error.status_code, error.detail)
-    if isinstance(error, RequestValidationError):
+    if isinstance(error, RequestValidationError | ValidationError):
         first = error.errors()[0]
         return problem(400, f"{'.'.join(map(str, first['loc']))}: {first['msg']}.")
     return problem(503 if isinstance(error, ModelError | OSError) else 400, str(error))

@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from weakref import WeakKeyDictionary
 
 from lsinet.errors import InputError
-from lsinet.features.tfidf import descriptor_term
 from lsinet.model import Model
 from lsinet.readers.names import plain
 from lsinet.readers.values import Identifiers
 from lsinet.records import Record, clean
+from lsinet.vocabulary import fold, identifier
 
 MAX_TERMS = 1000
-LONGEST = 6  # words of a descriptor that is looked for in running text
 _BETWEEN = re.compile(r"[;|\n\t]")
+_phrases: WeakKeyDictionary[Model, dict[tuple[str, ...], str]] = WeakKeyDictionary()
 
 
 def to_record(model: Model, text: str, terms: Iterable[str], metadata: Mapping[str, str]) -> Record:
@@ -39,31 +40,39 @@ def to_record(model: Model, text: str, terms: Iterable[str], metadata: Mapping[s
 
 
 def _spot(model: Model, text: str) -> tuple[list[str], str]:
-    """The known descriptors in a text, the longest first, and the rest of it."""
-    schema, columns = model.schema, model.vectoriser.tfidf.columns
-
-    def is_known(phrase: str) -> bool:
-        return any(
-            descriptor_term(schema, field, value) in columns
-            for field in schema.fields.terms
-            for value in schema.resolve(field, phrase)
-        )
-
-    found: list[str] = []
-    rest: list[str] = []
-    tries = 20 * MAX_TERMS  # the end of a very long text counts as words alone
+    """The model's descriptors in a text, each as long as can be, and the rest of the text."""
+    if model not in _phrases:
+        _phrases[model] = _phrases_of(model)
+    phrases, found, rest = _phrases[model], dict[str, None](), []
     for words in map(str.split, _BETWEEN.split(text)):
-        start = 0
-        while start < len(words) and tries > 0 and len(found) < MAX_TERMS // 2:
-            ends = range(min(len(words), start + LONGEST), start, -1)
-            for end in ends if start or len(words) <= LONGEST else [len(words), *ends]:
-                tries -= 1
-                phrase = " ".join(words[start:end])
-                if known := next(filter(is_known, dict.fromkeys([phrase, phrase.strip(".,:")])), None):
-                    found.append(known)
+        keys, start = list(map(_key, words)), 0
+        while start < len(words):
+            end, descriptor = start + 1, ""
+            for stop in range(start + 1, len(words) + 1):
+                if (phrase := tuple(keys[start:stop])) not in phrases:
                     break
+                if phrases[phrase]:
+                    end, descriptor = stop, phrases[phrase]
+            if descriptor and len(found) < MAX_TERMS // 2:
+                found[descriptor] = None
             else:
-                rest.append(words[start])
+                rest += words[start:end]
             start = end
-        rest += words[start:]
-    return found, " ".join(rest)
+    return list(found), " ".join(rest)
+
+
+def _phrases_of(model: Model) -> dict[tuple[str, ...], str]:
+    """Each descriptor by the words of its id and of its names. Their beginnings are there too, as ""."""
+    phrases: dict[tuple[str, ...], str] = {}
+    descriptors = model.store.descriptor_list
+    names = [(name, value) for field, value in descriptors for name in model.schema.names(field, value)]
+    for name, value in [*((value, value) for _, value in descriptors), *names]:
+        words = tuple(map(_key, name.split()))
+        for length in range(1, len(words)):
+            phrases.setdefault(words[:length], "")
+        phrases[words] = phrases.get(words) or value
+    return phrases
+
+
+def _key(word: str) -> str:
+    return fold(identifier(word.strip(".,:") or word))

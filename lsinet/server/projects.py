@@ -8,8 +8,9 @@ from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 
-from lsinet.errors import ConfigError, LsinetError
+from lsinet.errors import ConfigError
 from lsinet.model import Model, folder
+from lsinet.server.documents import to_record
 
 log = logging.getLogger("lsinet")
 
@@ -31,7 +32,7 @@ class Project:
         try:
             self.model = self._load()
             log.info("Loaded the new model in %s.", self.path)
-        except (LsinetError, OSError) as error:
+        except Exception as error:  # whatever it is, the watch must go on
             log.warning("%s The previous model goes on answering.", error)
 
     def _stamp(self) -> tuple[int, int] | None:
@@ -43,7 +44,11 @@ class Project:
 
     def _load(self) -> Model:
         model = Model.load(self.path, self.device)
-        list(model.results([model.query(["term"], "text")]))  # builds the indexes before anyone waits on them
+        knn = model.classifier.knn
+        knn.keys = knn.keys.T.contiguous().T  # one query reads them twice as fast by column
+        list(
+            model.results([to_record(model, "text", ["term"], {})])
+        )  # builds the indexes before anyone waits on them
         return model
 
 
@@ -56,10 +61,10 @@ def open_projects(paths: Iterable[str | os.PathLike[str]], device: str) -> dict[
     return projects
 
 
-async def _model(project_id: str, request: Request) -> Model:
+async def served(project_id: str, request: Request) -> Model:
     if project_id not in request.app.state.projects:
         raise HTTPException(404, f"Project '{project_id}' not found.")
     return request.app.state.projects[project_id].model
 
 
-Served = Annotated[Model, Depends(_model)]
+Served = Annotated[Model, Depends(served)]

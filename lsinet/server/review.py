@@ -180,8 +180,11 @@ def _labelled(model: Model, classes: list[str]) -> list[dict[str, str]]:
 
 def _certainty(result: Result) -> float:
     """The chance that the model is right about every class, if it errs on each by itself."""
-    chances = [one.score if one.assigned else 1 - one.score for one in result.suggestions]
-    return round(math.prod(chances), 4) if any(one.assigned for one in result.suggestions) else 0
+    if not result.suggestions:
+        return 0
+    best, *rest = result.suggestions  # a record needs some class, so the best counts as assigned
+    others = math.prod(one.score if one.assigned else 1 - one.score for one in rest)
+    return round(best.score * others, 4)
 
 
 def _read(model: Model, name: str, content: bytes) -> list[Record]:

@@ -89,6 +89,9 @@ def test_the_next_training_uses_decisions_and_keeps_them(own, folder, records, f
     assert [model.store.record(row, model.classes).targets for row in (0, 200)] == [["Mended"], ["Drones"]]
     first = lsinet.load(folder).suggest([fresh[0]], explain=True)[0]["suggestions"][0]
     assert first["id"] == "Drones" and first["accepted"] and len(first["precedents"]) == 1
+    assert (
+        scores(model, fresh[0] | {"title": fresh[0]["title"] + " again"})["Drones"] > 0.8
+    )  # it goes on voting
 
     renamed = [record | {"area": record["classes"][0].split(" of ")[1]} for record in records[:200]]
     other = train_small(renamed, folder, **FIELDS | {"target": "area"})

@@ -16,8 +16,7 @@ export function drawQueue(queue, current, file, go) {
   [$("drop").hidden, $("progress").hidden] = [Boolean(file), !queue.length];
   $("file-name").textContent = file?.name ?? "Typed records";
   Object.assign($("done"), { max: queue.length || 1, value: done });
-  $("tally").textContent = `${done.toLocaleString("en")} of ${queue.length.toLocaleString("en")} reviewed`
-    + (file ? " · least certain first" : "");
+  $("tally").textContent = `${done.toLocaleString("en")} of ${queue.length.toLocaleString("en")} reviewed`;
   fill($("queue"), queue.slice(Math.max(0, at - AROUND), at + AROUND).map((item) => h("li", {}, h(
     isDecided(item) ? "button.decided" : "button",
     { "aria-current": item === current, tabindex: item === queue[at] ? 0 : -1, onclick: () => go(item) },
@@ -36,8 +35,9 @@ export function drawRecord(item, queue, changed) {
   const { record, labels } = item, at = queue.indexOf(item), texts = Object.values(record.text);
   const title = at < 0 ? "New record" : record.title;
   $("where").textContent = at < 0 ? "" : [
-    `Record ${at + 1} of ${queue.length}`, !item.typed && record.id, isDecided(item) && "reviewed",
+    `Record ${(at + 1).toLocaleString("en")} of ${queue.length.toLocaleString("en")}`, !item.typed && record.id, isDecided(item) && "reviewed",
   ].filter(Boolean).join(" · ");
+  $("record").parentNode.scrollTop = 0;
   $("title").textContent = title || "Untitled";
   $("title").classList.toggle("none", !title);
   $("title").toggleAttribute("data-input", at >= 0 && texts.includes(title));
@@ -57,6 +57,7 @@ export function drawClasses(item, toggle, select) {
   fill($("suggestions"), item.rows.map((row, at) => {
     const mark = item.marks.get(row.id), because = reasonsOf(row).slice(0, 3).map((one) => one.label ?? one.term);
     const tag = row.accepted ? "saved" : row.inRecord ? "in the record" : row.isNew ? "new" : row.added && "added";
+    const code = row.label !== row.id && row.id.replace(/^https?:.*[/#](?=.)/, "");
     const confidence = row.score == null ? "" : percent(row.score);
     return h(
       mark ? `li.${mark}` : "li",
@@ -64,13 +65,13 @@ export function drawClasses(item, toggle, select) {
       h("kbd", { "aria-hidden": true }, at < 9 && `${at + 1}`),
       h("input", {
         type: "checkbox", checked: mark === "accepted" ? "" : null,
-        "aria-label": [row.label, confidence, tag, mark === "rejected" && mark].filter(Boolean).join(", "),
+        "aria-label": [row.label, code, confidence, tag, mark === "rejected" && mark].filter(Boolean).join(", "),
         "aria-description": because.length ? `because of ${because.join(", ")}` : null,
         onfocus: () => select(at, false), onchange: () => toggle(at, "accepted"),
       }),
       h("span", {},
         h("bdi.name", {}, row.label),
-        row.label !== row.id && h("span.quiet", { title: row.id }, row.id.split(/[/#]/).pop()),
+        code && h("span.quiet", { title: row.id }, code),
         tag && h("span.tag", {}, tag)),
       confidence ? meter(row.score) : h("span.meter"),
       h("span.number", {}, confidence),
