@@ -23,6 +23,7 @@ from lsinet.nn.knn import CosineKNN
 from lsinet.nn.lsi import LSI
 from lsinet.nn.neighbours import block_rows
 from lsinet.nn.sparse import Rows
+from lsinet.training.api import no_cycle_collection
 
 
 @dataclass
@@ -38,7 +39,7 @@ class Trials:
 
     def hits(self, rows: np.ndarray, pieces: np.ndarray, held: np.ndarray, seed: int) -> np.ndarray:
         """Whether each held-out record's best class is one of its own."""
-        with _without_notices():
+        with _without_notices(), no_cycle_collection():
             return (self._knn if self._is_plain_knn else self._trained)(rows, pieces, held, seed)
 
     @cached_property

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import csr_array
 
-from lsinet.features.ragged import encode, expand, matrix, numbered, row_numbers, starts_of, strongest
+from lsinet.features.ragged import encode, expand, matrix, numbered, row_numbers, starts_of, strongest, take
 from lsinet.features.tokens import Tokens
 from lsinet.features.words import words
 
@@ -84,9 +84,9 @@ class NameMatcher:
         keys = row_numbers(occurring).astype(np.int64) * width + occurring.indices
         best = _best_of_each(keys, occurring.data)
         keys, quality = keys[best], occurring.data[best]
-        candidates = self.anchored[keys % width]
+        candidates = take(self.anchored, keys % width)
         record, name = (keys // width)[row_numbers(candidates)], candidates.indices
-        needed = self.shares[name]
+        needed = take(self.shares, name)
         candidate = row_numbers(needed)
         wanted = record[candidate] * width + needed.indices
         at = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
@@ -97,7 +97,7 @@ class NameMatcher:
         kept = np.flatnonzero(covered > 0.6)
         kept = kept[_best_of_each(record[kept] << 32 | self.owner[name[kept]], merit[kept])]
         starts = starts_of(np.bincount(record[kept], minlength=len(classes)))
-        top = strongest(matrix(kept, starts, len(name), merit[kept]), MATCHES)
+        top = strongest(matrix(kept.astype(np.int32), starts, len(name), merit[kept]), MATCHES)
         kept, row = top.indices, row_numbers(top)
         slot = np.arange(len(kept)) - top.indptr[row]
         classes[row, slot] = self.owner[name[kept]]

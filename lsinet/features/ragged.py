@@ -1,12 +1,15 @@
 """Lists of lists as SciPy CSR matrices, whose rows keep their order and their repeats."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, count
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
+
+FEW = 4096  # entries: with fewer, SciPy's checks of its arguments take longer than the work
 
 
 def numbering() -> defaultdict[Any, int]:
@@ -21,9 +24,12 @@ def encode(rows: Sequence[Sequence[Any]], number: Callable[[Any], int]) -> tuple
 
 
 def numbered(rows: Iterable[Sequence[Any]]) -> tuple[csr_array, list[Any]]:
-    """Rows × distinct items, and those items."""
-    numbers = numbering()
-    return matrix(*encode(list(rows), numbers.__getitem__), len(numbers)), list(numbers)
+    """Rows × distinct items, and those items. Only one row is held at a time."""
+    numbers, columns, starts = numbering(), array("i"), array("i", [0])
+    for row in rows:
+        columns.extend(map(numbers.__getitem__, row))
+        starts.append(len(columns))
+    return matrix(np.asarray(columns), np.asarray(starts), len(numbers)), list(numbers)
 
 
 def matrix(
@@ -34,24 +40,45 @@ def matrix(
     if len(columns) and columns.min() < 0:
         kept = columns >= 0
         columns, values, starts = columns[kept], values[kept], starts_of(kept)[starts]
-    return csr_array((values, columns, starts), shape=(len(starts) - 1, width))
+    return csr_array((values, columns, starts), (len(starts) - 1, width))
 
 
 def starts_of(lengths: np.ndarray) -> np.ndarray:
     starts = np.zeros(len(lengths) + 1, np.int32)
-    np.cumsum(lengths, out=starts[1:])
+    lengths.cumsum(out=starts[1:])
     return starts
 
 
 def row_numbers(rows: csr_array) -> np.ndarray:
     """The row of each stored entry."""
-    return np.repeat(np.arange(rows.shape[0], dtype=np.int32), np.diff(rows.indptr))
+    return np.arange(rows.shape[0], dtype=np.int32).repeat(rows.indptr[1:] - rows.indptr[:-1])
+
+
+def take(rows: csr_array, numbers: np.ndarray) -> csr_array:
+    """`rows[numbers]`."""
+    if len(numbers) >= FEW:
+        return rows[numbers]
+    first = rows.indptr[numbers]
+    lengths = rows.indptr[numbers + 1] - first
+    starts = starts_of(lengths)
+    at = (first - starts[:-1]).repeat(lengths) + np.arange(starts[-1])
+    return matrix(rows.indices[at], starts, rows.shape[1], rows.data[at])
+
+
+def beside(left: csr_array, right: csr_array) -> csr_array:
+    """The columns of one, then those of the other."""
+    if left.nnz + right.nnz >= FEW:
+        return hstack([left, right], format="csr")
+    order = np.concatenate([row_numbers(left), row_numbers(right)]).argsort(kind="stable")
+    columns = np.concatenate([left.indices, right.indices + left.shape[1]])[order]
+    values = np.concatenate([left.data, right.data])[order]
+    return matrix(columns, left.indptr + right.indptr, left.shape[1] + right.shape[1], values)
 
 
 def expand(rows: csr_array, parts: csr_array) -> csr_array:
     """Each entry of `rows` replaced, in order, by its row of `parts`."""
-    taken = parts[rows.indices]
-    return csr_array((taken.data, taken.indices, taken.indptr[rows.indptr]), (rows.shape[0], parts.shape[1]))
+    taken = take(parts, rows.indices)
+    return matrix(taken.indices, taken.indptr[rows.indptr], parts.shape[1], taken.data)
 
 
 def strongest(rows: csr_array, most: int) -> csr_array:

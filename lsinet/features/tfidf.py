@@ -9,10 +9,10 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array
 
 from lsinet.config import FeatureConfig
-from lsinet.features.ragged import encode, matrix, numbering, row_numbers
+from lsinet.features.ragged import beside, encode, matrix, numbering, row_numbers, starts_of
 from lsinet.features.tokens import Tokens
 from lsinet.features.words import grams
 from lsinet.schema import Schema
@@ -40,7 +40,7 @@ class TfIdf:
 
     @classmethod
     def fit(
-        cls, tokens: Tokens, config: FeatureConfig, schema: Schema, prune: bool = True
+        cls, tokens: Tokens, config: FeatureConfig, schema: Schema, prune: bool = True, labelled: int = 0
     ) -> tuple["TfIdf", csr_array]:
         """The weighting that these records give, and their own matrix."""
         records = len(tokens.starts) - 1
@@ -50,7 +50,11 @@ class TfIdf:
         terms = list(numbers)
         kinds = np.array([KINDS.index(term[0]) for term in terms], np.uint8)
         frequency = _records_with(tokens, counts)
-        kept = np.flatnonzero(frequency >= fewest[kinds])
+        enough = frequency >= fewest[kinds]
+        if 0 < labelled < MANY_RECORDS:  # background text must not cost a few labelled records their terms
+            own = counts.indices[: counts.indptr[tokens.starts[labelled]]]
+            enough[own] |= frequency[own] >= config.min_records
+        kept = np.flatnonzero(enough)
         kept = kept[np.argsort(-frequency[kept], kind="stable")]  # common terms side by side, for the cache
         column = np.full(len(terms) + 1, -1, np.int32)
         column[kept] = np.arange(len(kept))
@@ -86,9 +90,11 @@ class TfIdf:
         if len(self.pairs):
             at = np.searchsorted(self.pairs, keys).clip(max=len(self.pairs) - 1).astype(np.int32)
             known = self.pairs[at] == keys
-            shape = (counts.shape[0], len(self.pairs))
-            pairs = csr_array((np.ones(known.sum(), np.float32), (rows[known], at[known])), shape)
-            counts = hstack([counts, pairs], format="csr")
+            rows, at = rows[known], at[known]
+            starts = starts_of(np.bincount(rows, minlength=counts.shape[0]))
+            pairs = matrix(at[rows.argsort(kind="stable")], starts, len(self.pairs))
+            pairs.sum_duplicates()
+            counts = beside(counts, pairs)
         config, kinds = self.config, self.kinds[counts.indices]
         counts.data = np.log1p(counts.data) * self.idf[counts.indices]
         _unit_length(counts.data, row_numbers(counts) * len(KINDS) + kinds)
@@ -124,7 +130,7 @@ def _count(
         [WORD + word, *map(GRAM.__add__, grams(word) if config.grams else ())] for word in tokens.word_list
     )
     columns, starts = encode(terms, column)
-    units = hstack([tokens.descriptors, tokens.words], format="csr")
+    units = beside(tokens.descriptors, tokens.words)
     return units @ matrix(columns, starts, width()), columns[starts[:-1]]
 
 

@@ -1,12 +1,13 @@
 """What records hold, before any model has a say: descriptors and words, each distinct one analysed once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from lsinet.features.ragged import expand, numbered, starts_of
+from lsinet.features.ragged import expand, matrix, numbered, starts_of
 from lsinet.features.words import words
 from lsinet.records import Record
 from lsinet.schema import Schema
@@ -39,13 +40,20 @@ class Tokens:
         counts = np.diff(self.starts)[records]
         starts = starts_of(counts)
         rows = np.repeat(self.starts[records] - starts[:-1], counts) + np.arange(starts[-1])
-        parts = {name: getattr(self, name)[rows] for name in ("is_text", "descriptors", "words")}
-        return replace(self, starts=starts, **parts)
+        found = self.words[rows]
+        used = np.bincount(found.indices, minlength=len(self.word_list)) > 0
+        return replace(
+            self,
+            starts=starts,
+            is_text=self.is_text[rows],
+            descriptors=self.descriptors[rows],
+            words=matrix(starts_of(used)[found.indices], found.indptr, used.sum(), found.data),
+            word_list=list(compress(self.word_list, used.tolist())),
+        )
 
     def by_record(self, rows: csr_array) -> csr_array:
         """A matrix of these rows, with each record's fields end to end."""
-        shape = (len(self.starts) - 1, rows.shape[1])
-        return csr_array((rows.data, rows.indices, rows.indptr[self.starts]), shape)
+        return matrix(rows.indices, rows.indptr[self.starts], rows.shape[1], rows.data)
 
 
 def name_of(schema: Schema, field: str | None, value: str) -> str:
@@ -60,16 +68,18 @@ def name_of(schema: Schema, field: str | None, value: str) -> str:
 
 def tokenise(records: Sequence[Record], schema: Schema, names: bool) -> Tokens:
     """With `names`, descriptors also count through the words of their names."""
-    rows: list[Sequence[str | tuple[str, str]]] = []
     is_text: list[bool] = []
-    for record in records:
-        for field, values in record.terms.items():
-            rows.append([(field, value) for value in sorted(values)])
-            is_text.append(False)
-        for text in record.text.values():
-            rows.append(text.split())
-            is_text.append(True)
-    units, unit_list = numbered(rows)
+
+    def rows() -> Iterator[Sequence[str | tuple[str, str]]]:
+        for record in records:
+            for field, values in record.terms.items():
+                is_text.append(False)
+                yield [(field, value) for value in sorted(values)]
+            for text in record.text.values():
+                is_text.append(True)
+                yield text.split()
+
+    units, unit_list = numbered(rows())
     descriptors, descriptor_list = numbered([unit] if type(unit) is tuple else () for unit in unit_list)
     name_list = [name_of(schema, *descriptor) for descriptor in descriptor_list]
     next_name = iter(name_list if names else [""] * len(name_list)).__next__

@@ -82,15 +82,17 @@ class Classifier(Fitted):
         vectors = self.lsi(Rows.of(inputs.terms))
         near = self.knn.neighbours(vectors) if self.config.knn.enabled else ()
         terms_each = inputs.terms.nnz // max(1, len(inputs))
-        step = block_rows(2 * self.sizes["classes"] + 64 * terms_each, self.device)
-        parts = [slice(start, start + step) for start in range(0, max(1, len(inputs)), step)]
+        step = block_rows(2 * self.sizes["classes"] + 64 * terms_each, vectors.device)
+        if len(inputs) <= step:
+            return self._block(inputs, vectors, list(near))
+        parts = [slice(start, start + step) for start in range(0, len(inputs), step)]
         blocks = [self._block(inputs[part], vectors[part], [found[part] for found in near]) for part in parts]
         return Candidates(*map(torch.cat, zip(*blocks, strict=True)))
 
     def _block(self, inputs: Inputs, vectors: Tensor, near: list[Tensor]) -> Candidates:
-        terms, width = Rows.of(inputs.terms).to(self.device), self.sizes["classes"]
-        named = torch.as_tensor(inputs.named, device=self.device).long()
-        name_signals = torch.as_tensor(inputs.name_signals, device=self.device)
+        terms, width = Rows.of(inputs.terms).to(vectors.device), self.sizes["classes"]
+        named = torch.as_tensor(inputs.named, device=vectors.device).long()
+        name_signals = torch.as_tensor(inputs.name_signals, device=vectors.device)
         untrained = self.counts[:width, 0] == 0
 
         # Every head scores every trained class; those that stand out in any of them become candidates.
@@ -135,8 +137,9 @@ class Classifier(Fitted):
             evidence.append(at(votes).add(0.01).log())
             context += [at(closest), each(near[0][:, 0])]
         if self.association is not None:
-            evidence += [at(mean).add(0.002).log(), at(either).add(0.02).log()]
-            context += [at(mean), at(either).log1p()]
+            mean, either = at(mean), at(either)
+            evidence += [mean.add(0.002).log(), either.add(0.02).log()]
+            context += [mean, either.log1p()]
         evidence += map(at, linear)
         if self.config.blend.names:
             covered, exact, length = ((classes[..., None] == named[:, None]).float() @ name_signals).unbind(2)

@@ -19,7 +19,7 @@ def top_k(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
     """As `topk`, but faster on wide rows: the k largest lie in the k groups with the largest maxima."""
     rows, width = scores.shape
     depth = int(math.sqrt(width / k) * 0.7)
-    if depth < 4:
+    if depth < 4 or rows == 1:
         return scores.topk(min(k, width))
     groups = width // depth  # group g is the columns g, g + groups, g + 2 groups, ...
     maxima = scores[:, : depth * groups].unflatten(1, (depth, groups)).amax(1)
@@ -38,6 +38,9 @@ def nearest(queries: Any, keys: Any, k: int = 30) -> tuple[Tensor, Tensor]:
     queries = torch.as_tensor(queries, dtype=torch.float32, device=keys.device)
     if k < 1 or queries.ndim != 2 or keys.ndim != 2 or queries.shape[1] != keys.shape[1] or not len(keys):
         raise InputError("nearest needs k of 1 or more, a key, and queries and keys of the same width.")
+    if len(queries) == 1:
+        cosines, indices = top_k(queries @ keys.T, k)
+        return cosines.clamp_(-1, 1), indices
     step = max(block_rows(len(keys), keys.device), min(256, (1 << 25) // len(keys)))
     block = keys.new_empty(min(step, len(queries)), len(keys))
     found = [top_k(torch.mm(part, keys.T, out=block[: len(part)]), k) for part in queries.split(step)]

@@ -72,7 +72,7 @@ def train(
     if chosen.encoder.model:
         chosen = chosen.model_copy(update={"encoder": pinned(chosen.encoder, run.device.type)})
     with ExitStack() as stack:
-        stack.enter_context(_no_cycle_collection())
+        stack.enter_context(no_cycle_collection())
         records, corrected = list(readers.read(data, schema)), ""
         if place:
             records, corrected = DecisionLog(place, schema).applied_to(records)
@@ -121,7 +121,7 @@ def usable(records: Iterable[Record], target: str) -> list[Record]:
 
 
 @contextmanager
-def _no_cycle_collection() -> Iterator[None]:
+def no_cycle_collection() -> Iterator[None]:
     """Records form no cycles, and searching millions of them for some doubles the time to read them."""
     was_on = gc.isenabled()
     gc.disable()

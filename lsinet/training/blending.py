@@ -22,7 +22,7 @@ def fit_blend(blend: Blend, candidates: Candidates, hits: np.ndarray) -> Tensor:
 
     own = torch.arange(records, device=device) % MEMBERS
     drawn = torch.multinomial(
-        (own != torch.arange(MEMBERS, device=device)[:, None]).float(), STEPS * BATCH, True
+        (own != torch.arange(MEMBERS, device=device)[:, None]).float() + (records == 1), STEPS * BATCH, True
     )
     linear = [blend.log_slopes, blend.offset]
     rest = [blend.entry, blend.own, blend.rivals, blend.exit]

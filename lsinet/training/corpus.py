@@ -48,7 +48,7 @@ class Corpus:
         }
         everything = [*records, *background, *names.values()]
         tokens = tokenise(everything, schema, config.features.names)
-        tfidf, terms = TfIdf.fit(tokens, config.features, schema)
+        tfidf, terms = TfIdf.fit(tokens, config.features, schema, labelled=len(records))
         count, unnamed = len(records), len(records) + len(background)
         if not terms.indptr[count]:
             raise InputError(

@@ -30,7 +30,10 @@ class SelfTraining:
         # The first dimension only says how ordinary a text is.
         self.space = unit_length(lsi(Rows.of(together))[:, 1:] * lsi.singular_values[1:])
         self.own_space, self.background_space = self.space.split([own.shape[0], corpus.background.shape[0]])
-        self.student = Ridge(corpus.background, run.device)
+        # Terms and an encoder's dimensions are learnt apart, or the second would only copy the teacher.
+        self.text, terms = Rows.of(corpus.background).to(run.device), len(corpus.vectoriser.tfidf.idf)
+        views = [corpus.background[:, :terms], corpus.background[:, terms:]]
+        self.students = [Ridge(view, run.device) for view in views if view.shape[1]]
 
     def fit(self, head: LinearHead, rows: np.ndarray) -> None:
         labels, terms = self.corpus.store.labels[rows], self.corpus.inputs.terms[rows]
@@ -46,14 +49,13 @@ class SelfTraining:
             by_term, by_space = teacher.weights(targets - own @ start, STEPS).split(
                 [terms.shape[1], own.shape[1]]
             )
-            guesses = _balanced(
-                self.student.records @ by_term + background @ (by_space + start), targets.mean(0)
-            )
+            guesses = _balanced(self.text @ by_term + background @ (by_space + start), targets.mean(0))
             start = torch.linalg.solve(gram, background.T @ (guesses - guesses.mean(0)))
 
-        weights = self.student.weights(guesses, STEPS)
-        spread = (Rows.of(terms).to(self.device) @ weights).std(correction=0)
-        head.weights, head.bias = weights * (2 / spread.clamp_min(1e-6)), torch.zeros_like(weights[0])
+        weights = torch.cat([student.weights(guesses, STEPS) for student in self.students])
+        scores = Rows.of(terms).to(self.device) @ weights
+        scale = 2 / scores.std(correction=0).clamp_min(1e-6)
+        head.weights, head.bias = weights * scale, scores.mean(0) * -scale
         head.classes = torch.from_numpy(classes).to(self.device)
 
 

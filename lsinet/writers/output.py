@@ -80,7 +80,7 @@ def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike]
     """Refuse outputs that would replace an input, or each other."""
     named = [Path(path) for path in outputs if path is not None]
     if len({path.resolve() for path in named}) < len(named):
-        raise ConfigError("--out and --review name the same file. Give each its own.")
+        raise ConfigError("Two outputs name the same file. Give each its own.")
     read = []
     for path in inputs:
         with suppress(OSError, ValueError):  # a missing input is reported when it is read
