@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-FIELDS = {"terms": "descriptors", "target": "classes"}
+FIELDS: dict[str, Any] = {"terms": "descriptors", "target": "classes"}
 RECORDS, TEST_RECORDS, DESCRIPTORS = 12_000, 1_000, 3_800
 
 _AREAS = {
