@@ -28,7 +28,7 @@ class FeatureConfig(Section):
     names: bool = True
     parts: Weight = 1.0
     grams: Weight = 1.0
-    pairs: Weight = 0.5
+    pairs: Weight = 0.6
 
 
 class LSIConfig(Section):
@@ -43,8 +43,8 @@ class LSIConfig(Section):
 class NetworkConfig(Section):
     enabled: bool = True
     hidden: Count = 0
-    dropout: Share = 0.2
-    term_dropout: Share = 0.3
+    dropout: Share = 0.1
+    term_dropout: Share = 0.4
     learning_rate: Rate = 0.02
     batch_size: Size = 512
     steps: Count = 240

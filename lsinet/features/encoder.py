@@ -37,7 +37,7 @@ class Encoder:
             self.model: Any = SentenceTransformer(model, device=device, revision=pinned)
         except (OSError, ValueError) as error:
             raise ConfigError(
-                f'The encoder "{model}" could not be loaded: {str(error).splitlines()[0]} Download its weights '
+                f'The encoder "{model}" could not be loaded: {str(error).splitlines()[0]} Get its weights '
                 f"with `hf download {model} --local-dir FOLDER`, and train with --set encoder.model=FOLDER."
             ) from None
         if folder.is_dir():

@@ -84,17 +84,19 @@ class NameMatcher:
         keys = row_numbers(occurring).astype(np.int64) * width + occurring.indices
         best = _best_of_each(keys, occurring.data)
         keys, quality = keys[best], occurring.data[best]
-        candidates = take(self.anchored, keys % width)
-        record, name = (keys // width)[row_numbers(candidates)], candidates.indices
-        needed = take(self.shares, name)
-        candidate = row_numbers(needed)
-        wanted = record[candidate] * width + needed.indices
+        starts, name, _ = take(self.anchored, keys % width)
+        record = (keys // width).repeat(starts[1:] - starts[:-1])
+        starts, needed, share = take(self.shares, name)
+        candidate = np.arange(len(name)).repeat(starts[1:] - starts[:-1])
+        wanted = record[candidate] * width + needed
         at = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
-        share = needed.data * (keys[at] == wanted)
+        share = share * (keys[at] == wanted)
         covered = np.bincount(candidate, share, len(name))
         exact = np.bincount(candidate, share * quality[at], len(name))
         merit = covered**4 + exact + np.log1p(self.letters[name]) / 20
         kept = np.flatnonzero(covered > 0.6)
+        if not len(kept):
+            return
         kept = kept[_best_of_each(record[kept] << 32 | self.owner[name[kept]], merit[kept])]
         starts = starts_of(np.bincount(record[kept], minlength=len(classes)))
         top = strongest(matrix(kept.astype(np.int32), starts, len(name), merit[kept]), MATCHES)
@@ -107,4 +109,5 @@ class NameMatcher:
 def _best_of_each(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The position of each distinct key's largest value, in the keys' order."""
     order = np.lexsort((-values, keys))
-    return order[np.diff(keys[order], prepend=-1) != 0]
+    keys = keys[order]
+    return order[np.concatenate([[True], keys[1:] != keys[:-1]])]

@@ -54,15 +54,16 @@ def row_numbers(rows: csr_array) -> np.ndarray:
     return np.arange(rows.shape[0], dtype=np.int32).repeat(rows.indptr[1:] - rows.indptr[:-1])
 
 
-def take(rows: csr_array, numbers: np.ndarray) -> csr_array:
-    """`rows[numbers]`."""
+def take(rows: csr_array, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The starts, columns and values of `rows[numbers]`."""
     if len(numbers) >= FEW:
-        return rows[numbers]
+        taken = rows[numbers]
+        return taken.indptr, taken.indices, taken.data
     first = rows.indptr[numbers]
     lengths = rows.indptr[numbers + 1] - first
     starts = starts_of(lengths)
     at = (first - starts[:-1]).repeat(lengths) + np.arange(starts[-1])
-    return matrix(rows.indices[at], starts, rows.shape[1], rows.data[at])
+    return starts, rows.indices[at], rows.data[at]
 
 
 def beside(left: csr_array, right: csr_array) -> csr_array:
@@ -77,14 +78,16 @@ def beside(left: csr_array, right: csr_array) -> csr_array:
 
 def expand(rows: csr_array, parts: csr_array) -> csr_array:
     """Each entry of `rows` replaced, in order, by its row of `parts`."""
-    taken = take(parts, rows.indices)
-    return matrix(taken.indices, taken.indptr[rows.indptr], parts.shape[1], taken.data)
+    starts, columns, values = take(parts, rows.indices)
+    return matrix(columns, starts[rows.indptr], parts.shape[1], values)
 
 
 def strongest(rows: csr_array, most: int) -> csr_array:
     """The `most` largest entries of each row. Of equal ones, the earlier stay."""
     lengths = np.diff(rows.indptr)
     crowded = np.flatnonzero(np.repeat(lengths > most, lengths))
+    if not len(crowded):
+        return rows
     row = row_numbers(rows)[crowded].astype(np.int64)
     # The bits of a positive float sort as the float does.
     order = np.argsort((row << 32) - rows.data[crowded].astype(np.float32).view(np.int32), kind="stable")

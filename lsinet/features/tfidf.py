@@ -45,6 +45,8 @@ class TfIdf:
         """The weighting that these records give, and their own matrix."""
         records = len(tokens.starts) - 1
         fewest = np.maximum(config.min_records, _FEWEST * (prune and records >= MANY_RECORDS))
+        if not any("--" in name for name in tokens.name_list):  # parts would only repeat the descriptors
+            config = config.model_copy(update={"parts": 0.0})
         numbers = numbering()
         counts, wholes = _count(tokens, config, schema, numbers.__getitem__, numbers.__len__)
         terms = list(numbers)
@@ -95,13 +97,15 @@ class TfIdf:
             pairs = matrix(at[rows.argsort(kind="stable")], starts, len(self.pairs))
             pairs.sum_duplicates()
             counts = beside(counts, pairs)
-        config, kinds = self.config, self.kinds[counts.indices]
-        counts.data = np.log1p(counts.data) * self.idf[counts.indices]
-        _unit_length(counts.data, row_numbers(counts) * len(KINDS) + kinds)
-        counts.data *= np.array([1, config.parts, 1, config.grams, config.pairs], np.float32)[kinds]
-        weights = _sum_fields(tokens, counts)
-        _unit_length(weights.data, row_numbers(weights))
-        return weights
+        config, values = self.config, counts.data
+        np.log1p(values, out=values)
+        values *= self.idf.take(counts.indices)
+        group = np.arange(0, counts.shape[0] * len(KINDS), len(KINDS)).repeat(np.diff(counts.indptr))
+        group += self.kinds.take(counts.indices)
+        squares = np.bincount(group, values * values, counts.shape[0] * len(KINDS)).reshape(-1, len(KINDS))
+        scales = np.array([1, config.parts, 1, config.grams, config.pairs]) / np.sqrt(squares + 1e-24)
+        values *= scales.astype(np.float32).take(group)
+        return _unit_rows(_sum_fields(tokens, counts))
 
 
 def descriptor_term(schema: Schema, field: str, value: str) -> str:
@@ -171,6 +175,8 @@ def _records_with(tokens: Tokens, counts: csr_array) -> np.ndarray:
     return np.bincount(_sum_fields(tokens, counts).indices, minlength=counts.shape[1])
 
 
-def _unit_length(values: np.ndarray, groups: np.ndarray) -> None:
-    lengths = np.sqrt(np.bincount(groups, values * values)).astype(np.float32)
-    values /= np.maximum(lengths, 1e-12)[groups]
+def _unit_rows(rows: csr_array) -> csr_array:
+    lengths = np.diff(rows.indptr)
+    squares = np.add.reduceat(rows.data * rows.data, rows.indptr[:-1][lengths > 0])
+    rows.data /= np.sqrt(squares).repeat(lengths[lengths > 0])
+    return rows

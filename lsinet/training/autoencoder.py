@@ -32,7 +32,7 @@ def compress(records: csr_array, tfidf: TfIdf, dimensions: int, run: Run) -> Ten
     seen = torch.from_numpy(np.bincount(records.indices, minlength=terms) > 0)[:, None]  # no other is trained
     module.lsi.basis = (torch.randn(terms, dimensions) * seen * 0.01).to(run.device)
     module.network.start_at(torch.from_numpy((own.sum(axis=0) + 0.5) / (own.shape[0] + 1)))
-    size, epochs = schedule(records.shape[0], config.network)
+    size, epochs = schedule(records, config.network)
     module.stage = "autoencoder"
     module.batches = Batches(records, own, size, config.network.term_dropout, transposed=True)
     run.fit(module, module.stage, epochs)

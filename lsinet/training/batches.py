@@ -16,6 +16,7 @@ from lsinet.nn.sparse import Rows
 
 ALL_CLASSES_UP_TO = 4096
 NEGATIVES = 1000  # beyond that, a batch is scored on its own classes and about this many others
+ENOUGH = 40_000_000  # terms seen: long texts teach as much in fewer epochs
 
 
 class Batch(NamedTuple):
@@ -65,8 +66,9 @@ class Batches:
             )
 
 
-def schedule(records: int, config: NetworkConfig) -> tuple[int, int]:
+def schedule(terms: csr_array, config: NetworkConfig) -> tuple[int, int]:
     """Batch size and epochs. Few records get more epochs, then smaller batches, to reach `config.steps`."""
+    records = terms.shape[0]
     size = min(config.batch_size, max(8, records * config.max_epochs // max(1, config.steps)))
-    epochs = round(config.steps / math.ceil(records / size))
+    epochs = min(round(config.steps / math.ceil(records / size)), ENOUGH // max(1, terms.nnz))
     return size, min(config.max_epochs, max(config.min_epochs, epochs))

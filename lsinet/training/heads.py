@@ -64,7 +64,7 @@ def _counts(corpus: Corpus, rows: np.ndarray) -> np.ndarray:
 
 
 def _associations(terms: csr_array, labels: csr_array, countable: int) -> csr_array:
-    """P(class | term), counting one record more that lacks the class, for each term's likeliest classes.
+    """P(class | term), counting two records more that lack the class, for each term's likeliest classes.
 
     Columns from `countable` on are an encoder's dimensions, which occur in every record.
     """
@@ -72,5 +72,5 @@ def _associations(terms: csr_array, labels: csr_array, countable: int) -> csr_ar
         ((terms.indices < countable).astype(np.float32), terms.indices, terms.indptr), terms.shape
     )
     together = (labels.T.tocsr() @ occurs).T.tocsr()
-    together.data /= (np.bincount(terms.indices, minlength=terms.shape[1]) + 1)[row_numbers(together)]
+    together.data /= (np.bincount(terms.indices, minlength=terms.shape[1]) + 2)[row_numbers(together)]
     return strongest(together, 32 if labels.shape[1] > 500 else 8)

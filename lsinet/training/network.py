@@ -26,8 +26,9 @@ def fit_lsi(corpus: Corpus, config: Config, run: Run) -> LSI:
         terms = vstack([terms, corpus.background], format="csr")
     if config.reducer != "lsi":
         return fit_rival(corpus, terms, config, run)
-    if 0 < settings.sample < terms.shape[0]:
-        terms = terms[np.random.default_rng(run.seed).choice(terms.shape[0], settings.sample, replace=False)]
+    if 0 < settings.sample < terms.shape[0]:  # the training records have the first claim
+        order = np.random.default_rng(run.seed).permutation(terms.shape[0])
+        terms = terms[order[np.argsort(order >= len(corpus.store), kind="stable")[: settings.sample]]]
     lsi = LSI(settings.dimensions, settings.solver, settings.iterations, run.seed).to(run.device).fit(terms)
     for place, value in enumerate(lsi.singular_values.tolist(), 1):
         run.record({"lsi/singular_values": value}, place)
@@ -54,7 +55,7 @@ def train_network(
     if config.lsi.trainable:  # rows of about unit length suit Adagrad's first steps
         module.lsi.basis = lsi.basis * math.sqrt(terms / dimensions)
     examples, labels = corpus.examples(rows)
-    size, epochs = schedule(examples.shape[0], config.network)
+    size, epochs = schedule(examples, config.network)
     module.network.start_at(torch.from_numpy((labels.sum(axis=0) + 0.5) / (labels.shape[0] + 1)))
     module.stage = stage
     module.batches = Batches(examples, labels, size, config.network.term_dropout, config.lsi.trainable)
@@ -75,8 +76,8 @@ def catch_up(module: LSINet, corpus: Corpus, held_out: np.ndarray, config: Confi
         return
     rest = np.setdiff1d(np.arange(len(corpus.store)), held_out)
     rows = np.concatenate([held_out, np.random.default_rng(run.seed).permutation(rest)[: len(held_out)]])
-    size, _ = schedule(len(corpus.store), config.network)
+    size, _ = schedule(corpus.inputs.terms, config.network)
     terms, labels = corpus.inputs.terms[rows], corpus.store.labels[rows]
     module.batches = Batches(terms, labels, size, config.network.term_dropout, config.lsi.trainable)
     module.stage, module.rate = "catch-up", module.rate / 10
-    run.fit(module, module.stage, 3, saved=False)
+    run.fit(module, module.stage, 2, saved=False)

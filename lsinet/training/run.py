@@ -169,7 +169,7 @@ class _Checkpoints(Callback):
     """Only at an epoch's end, as Lightning cannot repeat the batches of half an epoch."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.due, self.finished = path, time.monotonic() + CHECKPOINT_SECONDS / 10, False
+        self.path, self.due, self.finished = path, time.monotonic() + CHECKPOINT_SECONDS / 3, False
 
     def state_dict(self) -> dict[str, Any]:
         return {"finished": self.finished}
