@@ -12,6 +12,7 @@ from lsinet.errors import ConfigError, InputError
 from lsinet.model.model import batches
 from lsinet.nn.sparse import as_csr
 from lsinet.readers.values import strings
+from lsinet.records import Record
 from lsinet.schema import Schema
 
 try:
@@ -64,6 +65,8 @@ class LSINetClassifier(ClassifierMixin, BaseEstimator):
         records, labels = list(readers.read(rows, schema)), self._learn_classes(y)
         if len(records) != labels.shape[0]:
             raise DataError(f"X has {len(records)} records and y has {labels.shape[0]}.")
+        if self._kind == "records" and not named:
+            _refuse_labels_as_input(records, labels)
         names, settings = _names(self.classes_, schema), dict(self.settings or {})
         if self._kind.startswith("a matrix"):  # a column's number is no name
             settings |= {"features.names": False, "features.parts": 0}
@@ -204,6 +207,16 @@ def _fields_of(rows: Any) -> dict[str, Any]:
     if not terms | text:
         raise DataError("X has no text and no lists of descriptors. Name its fields with terms= or text=.")
     return {"terms": sorted(terms), "text": sorted(text)}
+
+
+def _refuse_labels_as_input(records: list[Record], labels: csr_array) -> None:
+    """Indexed records hold their classes, and a model given every field would only copy them."""
+    rows = [record.terms | {name: [text] for name, text in record.text.items()} for record in records]
+    for name in rows[0]:
+        own = csr_array(MultiLabelBinarizer(sparse_output=True).fit_transform([row[name] for row in rows]))
+        used = labels[:, np.unique(labels.indices)]
+        if own.shape == used.shape and not (own != used).nnz:
+            raise DataError(f'The field "{name}" of X is y itself. Name the inputs with terms= or text=.')
 
 
 def _is_indicator(y: Any) -> bool:

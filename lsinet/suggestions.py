@@ -30,7 +30,10 @@ class Result:
     id: str
     suggestions: list[Suggestion] = field(default_factory=list)  # best first
     reason: str | None = None  # why there are none
+    accepted: list[Suggestion] = field(default_factory=list)  # all of a person's, whatever the limit
+    rejected: list[str] = field(default_factory=list)  # by a person
 
     def to_dict(self) -> dict[str, Any]:
         found = {"id": self.id, "suggestions": [suggestion.to_dict() for suggestion in self.suggestions]}
-        return found | {"reason": self.reason} if self.reason else found
+        more: dict[str, Any] = {"reason": self.reason, "rejected": self.rejected}
+        return found | {key: value for key, value in more.items() if value}

@@ -65,7 +65,7 @@ def test_an_indicator_matrix_keeps_its_columns(y):
 
 def test_lists_of_labels_with_background_and_a_pickle():
     y = [[["a", "b"], ["c"], ["b", "d"]][topic] for topic in TOPICS]
-    fitted = pickle.loads(pickle.dumps(clone(quick(background=["topic0a unseen"] * 3)).fit(TEXTS, y)))
+    fitted = pickle.loads(pickle.dumps(clone(quick(background=[f"{TEXTS[0]} unseen"] * 3)).fit(TEXTS, y)))
     assert fitted.predict(["topic1c", "qqq"]) == [["c"], []]
     assert "a" in fitted.predict(["unseen"])[0]
     assert fitted.score(TEXTS, y) == 1
@@ -95,3 +95,9 @@ def test_refusals(X, y, message):
         classifier.fit(X, y)
     with pytest.raises(NotFittedError):
         classifier.predict(TEXTS)
+
+
+def test_a_field_that_is_y_itself_is_refused(records):
+    labels = [record["classes"] for record in records[:50]]
+    with pytest.raises(ValueError, match='"classes" of X is y itself'):
+        LSINetClassifier().fit(records[:50], labels)

@@ -62,6 +62,23 @@ def test_a_model_without_a_network_gives_vectors(records, tmp_path):
     assert_matches_torch(model, tmp_path / "m.onnx", records[100:120])
 
 
+def test_an_encoders_columns_pass_through_export_reasons_and_corrections(records, monkeypatch, tmp_path):
+    def encode(records, schema):
+        return np.cos([np.arange(6, dtype=np.float32) * len(record.title) for record in records]) / 6
+
+    monkeypatch.setattr("lsinet.features.vectoriser.load_encoder", lambda *_: encode)
+    monkeypatch.setattr("lsinet.training.api.pinned", lambda config, device: config)
+    settings = {"encoder.model": "stand-in", "held_out.folds_below": 0, "network.steps": 20}
+    lsinet.train(records[:200], terms="descriptors", target="classes", settings=settings, out=tmp_path / "m")
+    model = lsinet.load(tmp_path / "m", "cpu")
+    onnx.export_onnx(model, tmp_path / "m.onnx")
+    assert onnx.feed(model, records[200:220])["terms"].max() == len(model.vectoriser.tfidf.idf) + 5
+    assert_matches_torch(model, tmp_path / "m.onnx", records[200:220])
+    model.learn([records[200] | {"classes": "Drones"}])
+    best = model.suggest([records[200] | {"id": "twin"}], explain=True)[0]["suggestions"][0]
+    assert best["id"] == "Drones" and best["because"] and best["precedents"][0]["cosine"] == 1
+
+
 def test_the_missing_extra_is_named(model, monkeypatch, tmp_path):
     monkeypatch.setattr(onnx, "find_spec", lambda name: None)
     with pytest.raises(lsinet.LsinetError, match=r"lsinet\[onnx\]"):

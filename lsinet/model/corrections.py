@@ -18,7 +18,7 @@ from lsinet.nn.neighbours import nearest
 from lsinet.nn.sparse import Rows
 from lsinet.readers.values import Identifiers
 from lsinet.records import Record
-from lsinet.suggestions import Suggestion
+from lsinet.suggestions import Result, Suggestion
 
 SAME_INPUT = 0.99  # how sure a decision is for another record with the very same descriptors and text
 FAINT = 0.0005  # a smaller share of the vote is not counted
@@ -76,12 +76,20 @@ class Corrections:
         """What a person decided on this very record."""
         return self.decided.get(self.identity(record)) if self.decided else None
 
-    def mark(self, record: Record, suggestions: list[Suggestion]) -> None:
+    def mark(self, record: Record, result: Result) -> None:
         """On a decided record the person assigns, not the model's rule."""
         if decision := self.on(record):
-            accepted = set(map(self.number, decision.record.targets))
-            for suggestion in suggestions:
-                suggestion.assigned = suggestion.accepted = self.number(suggestion.id) in accepted
+            ids = [self.ids[self.number(name)] for name in decision.record.targets]
+            label = self.vectoriser.classes.label
+            result.accepted = [Suggestion(id, label(id), 1.0, True, accepted=True) for id in ids]
+            result.rejected = decision.rejected
+            for suggestion in result.suggestions:
+                suggestion.assigned = suggestion.accepted = suggestion.id in ids
+
+    def works_among(self, records: Sequence[Record]) -> np.ndarray:
+        """Whether each record has the title and input of a decided one."""
+        works = {key[1:] for key in self.decided}
+        return np.array([bool(works) and self.identity(record)[1:] in works for record in records])
 
     def spelt(self, values: Iterable[str]) -> list[str]:
         """What a person's classes count as, each once, and spelt as the model does where it has them."""

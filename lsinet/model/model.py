@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ from lsinet.features.vectoriser import Vectoriser
 from lsinet.model import folder, saving
 from lsinet.model.corrections import Corrections
 from lsinet.model.decisions import Decision, DecisionLog
-from lsinet.model.reasons import Reasons
+from lsinet.model.reasons import Reasons, about
 from lsinet.model.store import Store, fingerprints
 from lsinet.nn.classifier import Classifier
 from lsinet.records import Record, clean
@@ -68,7 +68,7 @@ class Model:
 
     @cached_property
     def reasons(self) -> Reasons:
-        return Reasons(self.store)
+        return Reasons(self.store, self.vectoriser)
 
     @property
     def config(self) -> Config:
@@ -146,10 +146,11 @@ class Model:
                     for number, score, assigned in zip(*row, strict=True)
                     if number >= 0
                 ]
-                corrections.mark(record, found)
+                result = Result(record.id, found, None if found else NOTHING_KNOWN)
+                corrections.mark(record, result)
                 if explain and found:
                     self.reasons.add(record, found, corrections)
-                yield record, Result(record.id, found, None if found else NOTHING_KNOWN)
+                yield record, result
 
     def rank(self, records: Sequence[Record]) -> tuple[np.ndarray, np.ndarray]:
         """Class numbers (padded with -1) and probabilities, best first, as trained: without corrections."""
@@ -175,24 +176,27 @@ class Model:
         return self.assess(data, precision, **reading).summary()
 
     def assess(self, data: Any = None, precision: float = 0.9, **reading: Any) -> Assessment:
-        store, class_ids = self.store, self.classes.ids
+        """`data` gets what `suggest` would answer, so corrections count."""
+        store, class_ids, corrections = self.store, self.classes.ids, self.corrections
         examples, trained_on = self.classifier.counts[:, 0].cpu().numpy(), len(store)
         if data is None:
             ranking, rows = self.held_out, self.held_out_rows
-            ids, titles = [store.ids[row] for row in rows], [store.titles[row] for row in rows]
+            ids = [store.ids[row] for row in rows]
+            titles = [store.titles[row] or self.reasons.about(row) for row in rows]
             in_training = np.zeros(len(rows), bool)
         else:
             ids, titles, targets, parts = [], [], [], []
             for batch in batches(r for r in readers.read(data, self.schema, **reading) if r.targets):
                 ids += [record.id for record in batch]
-                titles += [record.title for record in batch]
+                titles += [record.title or about(record, self.schema) for record in batch]
                 targets += [record.targets for record in batch]
-                parts.append((*self.rank(batch), fingerprints(batch, self.schema)[1]))
+                works = fingerprints(batch, self.schema)[1]
+                parts.append((*corrections.rank(batch), works, corrections.works_among(batch)))
             if not parts:
                 raise InputError(f'No record has a value in "{self.schema.fields.target}": nothing to score.')
-            classes, scores, works = map(np.concatenate, zip(*parts, strict=True))
-            truth, class_ids = self.classes.matrix(targets)
-            ranking, in_training = Ranking(classes, scores, truth), np.isin(works, store.works)
+            classes, scores, works, decided = map(np.concatenate, zip(*parts, strict=True))
+            truth, class_ids = replace(self.classes, ids=corrections.ids).matrix(targets)
+            ranking, in_training = Ranking(classes, scores, truth), np.isin(works, store.works) | decided
         return Assessment(
             ranking,
             ids,

@@ -1,6 +1,6 @@
 """Why a class is suggested: what its score loses without each descriptor or word, and who else has it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,8 +10,9 @@ from unicodedata import normalize
 import numpy as np
 from scipy.sparse import csc_array
 
-from lsinet.features.tfidf import WORD
+from lsinet.features.tfidf import DESCRIPTOR, KINDS, WORD
 from lsinet.features.tokens import name_of
+from lsinet.features.vectoriser import Vectoriser
 from lsinet.features.words import words
 from lsinet.model.corrections import Corrections
 from lsinet.model.store import Store
@@ -20,6 +21,7 @@ from lsinet.schema import Schema
 from lsinet.suggestions import Suggestion
 
 REASONS, PRECEDENTS = 5, 3
+KEYWORDS = 8  # that stand for a text which the model does not keep
 TRIALS = 128  # descriptors and words left out of one record, each in turn
 TRIAL_TEXT = 2_000_000  # characters in all of a record's trials, so a long text gets fewer
 
@@ -27,6 +29,7 @@ TRIAL_TEXT = 2_000_000  # characters in all of a record's trials, so a long text
 @dataclass(eq=False)
 class Reasons:
     store: Store
+    vectoriser: Vectoriser
 
     def add(self, record: Record, suggestions: list[Suggestion], corrections: Corrections) -> None:
         """Fill in `because` and `precedents`. The scores come from the very pass that suggests."""
@@ -48,27 +51,48 @@ class Reasons:
     ) -> list[dict[str, Any]]:
         """`indexed` and `decided` are the cosines of the kNN head's keys and of the decisions."""
         pairs = list(zip(decided, corrections.decisions, strict=True))
-        found = [
-            (cosine, decision.record, True)
+        found: list[tuple[float, Record, int | None]] = [
+            (cosine, decision.record, None)
             for cosine, decision in pairs
             if number in map(corrections.number, decision.record.targets)
         ]
-        overruled = {decision.identity[:2] for _, decision in pairs}
+        overruled = defaultdict(list)  # an id may be a position in some file, so the input must agree too
+        for cosine, decision in pairs:
+            overruled[decision.identity[:2]].append(cosine)
         wanted = len(found) + PRECEDENTS
         if number < self._carriers.shape[1]:
             rows = self._carriers.indices[slice(*self._carriers.indptr[number : number + 2])]
             for row in rows[np.argsort(-indexed[self.store.keys[rows]], kind="stable")]:
-                record = self.store.record(row, corrections.vectoriser.classes)
-                if (record.id, record.title) not in overruled:
-                    found.append((float(indexed[self.store.keys[row]]), record, False))
+                record = self.store.record(row, self.vectoriser.classes)
+                cosine = float(indexed[self.store.keys[row]])
+                if all(abs(cosine - other) > 1e-3 for other in overruled[record.id, record.title]):
+                    found.append((cosine, record, row))
                 if len(found) == wanted:
                     break
-        return [
-            {"id": record.id, "title": record.title, "cosine": round(min(max(cosine, -1), 1), 4)}
-            | ({} if record.title else {"about": about(record, corrections.vectoriser.classes.schema)})
-            | ({"corrected": True} if corrected else {})
-            for cosine, record, corrected in sorted(found, key=lambda one: -one[0])[:PRECEDENTS]
-        ]
+        return [self._precedent(*one) for one in sorted(found, key=lambda one: -one[0])[:PRECEDENTS]]
+
+    def _precedent(self, cosine: float, record: Record, row: int | None) -> dict[str, Any]:
+        """A decided record has no row in the store."""
+        found = {"id": record.id, "title": record.title, "cosine": round(min(max(cosine, -1), 1), 4)}
+        if not record.title:
+            found["about"] = about(record, self.vectoriser.tfidf.schema) if row is None else self.about(row)
+        return found | {"corrected": True} if row is None else found
+
+    def about(self, row: int) -> str:
+        """A line that stands for a training record: its descriptors, or else its weightiest words."""
+        if line := about(self.store.record(row, self.vectoriser.classes), self.vectoriser.tfidf.schema):
+            return line
+        terms = self.store.terms
+        own = slice(*terms.indptr[row : row + 2])
+        columns = self._whole[terms.indices[own][np.argsort(terms.data[own], kind="stable")[::-1]]]
+        found = (self.vectoriser.tfidf.terms[column] for column in columns[:KEYWORDS])
+        return ", ".join(term[1:] for term in found if term[0] == WORD)
+
+    @cached_property
+    def _whole(self) -> np.ndarray:
+        """The term that each column of the store's `terms` stands for."""
+        kinds = [KINDS.index(DESCRIPTOR), KINDS.index(WORD)]
+        return np.flatnonzero(np.isin(self.vectoriser.tfidf.kinds, kinds))
 
     @cached_property
     def _carriers(self) -> csc_array:

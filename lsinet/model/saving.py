@@ -49,10 +49,11 @@ def load(make: type["Model"], place: Path, device: str) -> "Model":
         classifier = Classifier(config, **manifest["sizes"])
     classifier.load_state_dict(packed.state("classifier"), assign=True)
     tfidf = TfIdf(config.features, schema, **packed.get("tfidf"))
+    chosen = choose_device(device)
     return make(
         schema,
-        Vectoriser(config, tfidf, Classes(schema, **packed.get("classes"))),
-        classifier.to(choose_device(device)),
+        Vectoriser(config, tfidf, Classes(schema, **packed.get("classes")), chosen.type),
+        classifier.to(chosen),
         Store(**packed.get("store")),
         Rule(**manifest["rule"]),
         Ranking(**packed.get("held_out")),

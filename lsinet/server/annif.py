@@ -95,7 +95,7 @@ async def suggest(request: Request) -> JSONResponse:
         record = to_record(model, question.text, question.terms, metadata)
         return JSONResponse({"results": _hits(model, [record], question)[0]})
 
-    return answer() if len(body) < SHORT else await run_in_threadpool(answer)
+    return answer() if len(body) < SHORT and b"explain=" not in body else await run_in_threadpool(answer)
 
 
 @router.post("/projects/{project_id}/suggest-batch", response_model=list[BatchHits])

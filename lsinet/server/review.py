@@ -130,13 +130,21 @@ def open_file(model: Served, name: str, content: Upload) -> dict[str, Any]:
     queue.sort(key=lambda item: (item["decided"] is not None, bool(item["classes"]), item["certainty"]))
     marc = ["mrc", "xml"] if isinstance(records[0].source, MarcSource) else []
     formats = sorted([*marc, "csv", "xlsx", "jsonl"], key=lambda kind: kind != ending(name))
-    return {"queue": queue, "formats": formats}
+    fields = model.schema.fields
+    empty = [
+        field
+        for field in (*fields.terms, *fields.text)
+        if not any(record.terms.get(field) or record.text.get(field) for record in records)
+    ]
+    return {"queue": queue, "formats": formats, "empty": empty}
 
 
 @router.post("/{project_id}/decisions", status_code=201, dependencies=[Depends(writer)])
 def decide(model: Served, verdict: Verdict) -> dict[str, int]:
     """Keep a decision, and give the number to undo it by."""
     record, spelt = verdict.record.record(model), model.corrections.spelt
+    if barred := [name for name in verdict.accepted if not spelt([name])]:
+        raise InputError(f'"{barred[0]}" is excluded or deprecated, so it cannot be saved. Untick it.')
     record.targets = spelt(verdict.accepted)
     rejected = [name for name in spelt(verdict.rejected) if name not in record.targets]
     if not (record.targets or rejected):

@@ -167,6 +167,14 @@ def test_bad_requests_are_refused_as_problems(client):
     assert client.post(SUGGEST, data={"text": "court rights, " * 80_000}).json()["results"]
 
 
+def test_a_class_that_cannot_be_kept_is_refused_and_not_dropped(client):
+    model = client.app.state.projects["demo"].model
+    model.schema.excluded = frozenset([model.classes.key("Barred")])
+    verdict = {"record": {"text": {"title": "court"}}, "accepted": ["Drones", "Barred"]}
+    assert "Barred" in client.post("/review/demo/decisions", json=verdict).json()["detail"]
+    assert not model.decisions.read()
+
+
 def test_a_retrained_model_is_picked_up_under_load(serve, folder, by_uri):
     url, deadline = serve(folder) + SUGGEST[1:], time.monotonic() + 30
 

@@ -68,10 +68,8 @@ def test_a_rejection_alone_lowers_that_class_and_no_other(own, fresh):
     assert after == pytest.approx(before, abs=1e-5)
 
 
-def test_corrections_ignore_the_batch_leave_evaluate_alone_and_follow_a_copy(own, records, fresh, tmp_path):
-    evaluated = own.evaluate(records[1500:1600])
+def test_corrections_ignore_the_batch_and_follow_a_copy(own, records, fresh, tmp_path):
     own.learn(records[1500:1600])
-    assert own.evaluate(records[1500:1600]) == evaluated
     together = own.suggest(fresh[95:105], 1)
     for record, result in zip(fresh[95:105], together, strict=True):
         (best,) = result["suggestions"]
@@ -80,6 +78,17 @@ def test_corrections_ignore_the_batch_leave_evaluate_alone_and_follow_a_copy(own
     own.save(tmp_path / "copy")
     copy = lsinet.load(tmp_path / "copy", "cpu")
     assert copy.suggest(fresh[95:105], 1) == together and len(copy.decisions.read()) == 100
+
+
+def test_evaluate_scores_what_suggest_answers_and_owns_up_to_decided_records(own, records, fresh):
+    test = [fresh[0] | {"classes": ["Drones"]}, *records[1501:1560]]
+    before, held_out = own.evaluate(test), own.evaluate()
+    own.learn(test[:30])
+    after, pairs = own.evaluate(test), zip(test, own.suggest(test), strict=True)
+    right = sum(result["suggestions"][0]["id"] in record["classes"] for record, result in pairs)
+    assert before["precision_at_1"] < after["precision_at_1"] == pytest.approx(right / 60)
+    assert before["records_in_training"] < 30 <= after["records_in_training"]
+    assert own.evaluate() == held_out
 
 
 def test_the_next_training_uses_decisions_and_keeps_them(own, folder, records, fresh, train_small):

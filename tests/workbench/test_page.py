@@ -93,6 +93,20 @@ def test_from_upload_through_correction_to_download(page, serve, folder, own, fr
     expect(page.locator("#tally")).to_contain_text("1 of 6 reviewed")
 
 
+def test_a_missing_field_is_named_and_an_unticked_class_rejected(page, serve, folder, own, write_jsonl):
+    page.goto(serve(folder))
+    expect(page.get_by_label("Title")).to_be_focused()
+    path = write_jsonl(folder.parent / "old.jsonl", [{"title": "court", "classes": ["Wrong", "Right"]}])
+    page.set_input_files("#file", path)
+    expect(page.get_by_role("alert")).to_contain_text("No record in old.jsonl has “descriptors”")
+    page.get_by_role("button", name="Reject Wrong").click()
+    page.get_by_role("button", name="Reject Wrong", pressed=True).click()
+    page.get_by_role("button", name="Save 1 class").click()
+    expect(page.locator("#tally")).to_have_text("1 of 1 reviewed")
+    (decision,) = own.decisions.read()
+    assert (decision.record.targets, decision.rejected) == (["Right"], ["Wrong"])
+
+
 def test_a_typed_record_search_and_the_token(page, serve, folder, own):
     url, keys = serve(folder, access=Access(token="sésame")), page.keyboard
     page.goto(url)

@@ -2,7 +2,11 @@
 
 import json
 
+import torch
+
+import lsinet
 from lsinet.cli.tables import print_result
+from lsinet.model import saving
 
 
 def without(record, term):
@@ -35,6 +39,23 @@ def test_precedents_are_the_nearest_records_that_carry_the_class(model, records)
         assert precedents == sorted(precedents, key=lambda one: -one["cosine"])
         if suggestion["id"] in known["classes"]:
             assert precedents[0] == {"id": known["id"], "title": known["title"], "cosine": 1.0}
+
+
+def test_untitled_texts_are_shown_by_their_words_and_a_shared_id_hides_none(records, train_small, tmp_path):
+    data = [{"text": one["title"], "classes": one["classes"]} for one in records[:100]]
+    data.append({"text": "on zebra crossings", "classes": "Roads"})
+    model = train_small([*data, data[-1]], tmp_path / "m", text="text", target="classes")
+    model.learn([{"id": "101", "text": "court rights", "classes": "Drones"}])
+    best = model.suggest([{"text": "zebra"}], explain=True)[0]["suggestions"][0]
+    assert [one["id"] for one in best["precedents"]] == ["101", "102"]
+    assert set(best["precedents"][0]["about"].split(", ")[:2]) == {"zebra", "crossings"}
+    assert all(model.assess().titles) and model.assess(data[-1:]).titles == ["on zebra crossings"]
+
+
+def test_a_loaded_model_encodes_on_its_own_device(model_folder, monkeypatch):
+    monkeypatch.setattr(saving, "choose_device", lambda name: torch.device("meta"))
+    model = lsinet.load(model_folder)
+    assert model.vectoriser.device == model.classifier.device.type == "meta"
 
 
 def test_explaining_changes_no_score_and_survives_odd_text(model, fresh):

@@ -5,7 +5,7 @@ import { $, count, fill, h, latest, say, warn } from "./dom.js";
 import { download } from "./download.js";
 import { blankRecord, isBlank, picker } from "./forms.js";
 import { openSearch } from "./search.js";
-import { drawClasses, drawQueue, drawRecord, drawSelection, isDecided, marked } from "./views.js";
+import { drawClasses, drawQueue, drawRecord, drawSelection, isDecided } from "./views.js";
 
 let queue = [], file = null, item, draft;
 let undos = []; // each takes one step back
@@ -110,7 +110,8 @@ async function save() {
   // What the model missed comes first: that is the correction.
   const ticked = rows.filter(({ id }) => marks.get(id) === "accepted");
   const accepted = ticked.sort((a, b) => !b.assigned - !a.assigned).map(({ id }) => id);
-  const body = { record, accepted, rejected: marked(own, "rejected") };
+  const isRejected = ({ id, inRecord }) => (marks.has(id) ? marks.get(id) === "rejected" : inRecord);
+  const body = { record, accepted, rejected: rows.filter(isRejected).map(({ id }) => id) };
   const { number } = await call("POST", "decisions", { body });
   const wasDraft = own === draft;
   undos.push(async () => {
@@ -148,6 +149,8 @@ async function openFile(chosen) {
   [file, queue, undos] = [{ name: chosen.name, content, formats: answer.formats }, answer.queue.map(newItem), []];
   await go(queue[0]);
   say(`Opened ${count(queue.length, "record")}.`);
+  const empty = answer.empty.map((name) => `“${name}”`).join(" or ");
+  if (empty) warn({ message: `No record in ${chosen.name} has ${empty}, which the model learnt from. Check the field names.` });
 }
 
 const markAndMove = (mark) => () => (setMark(item.selected, mark), select(item.selected + 1));

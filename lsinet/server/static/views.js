@@ -8,7 +8,7 @@ import { recordForm } from "./forms.js";
 const AROUND = 100; // items drawn on each side of the current one, since a file may hold 50,000
 const LONGEST_TEXT = 20_000;
 
-export const marked = (item, mark) => [...item.marks].filter(([, own]) => own === mark).map(([id]) => id);
+const marked = (item, mark) => [...item.marks].filter(([, own]) => own === mark).map(([id]) => id);
 export const isDecided = (item) => item.decided != null;
 
 export function drawQueue(queue, current, file, go) {
