@@ -18,6 +18,11 @@ def clean(text: str) -> str:
     return normalize("NFC", text.strip())
 
 
+def excerpt(text: str, most: int = 100) -> str:
+    """What stands for the title that Annif's documents lack."""
+    return text if len(text) <= most else text[: most - 1].rstrip() + "…"
+
+
 @dataclass(slots=True)
 class Record:
     """Values are in Unicode's composed form, without spare spaces, blanks or repeats."""

@@ -1,5 +1,6 @@
 """All that a model remembers about its records: fields, reading options, vocabularies and classes."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
@@ -9,6 +10,7 @@ from lsinet.records import MarcField, MarcSource, Record
 from lsinet.vocabulary import URI, Vocabulary, identifier, reachable
 
 _NO_VOCABULARY = Vocabulary()
+_MARKED_DEWEY = re.compile(r"[j\[](\d{3}[\d.]*)\]?")  # for children, or an alternative number
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,10 @@ class Fields:
     target: str | None = None
     id: str = "id"
     title: str = "title"
+
+    @property
+    def are_annifs(self) -> bool:
+        return self.target == "subjects" and not self.terms and self.text in ((), ("text",))
 
 
 @dataclass(frozen=True)
@@ -166,7 +172,12 @@ class Schema:
             return vocabulary.at_level(concept, roll_up.level)
         if roll_up.prefix:
             notation = vocabulary.notations.get(concept, [concept])[0]
-            if len(notation) <= roll_up.prefix or URI.fullmatch(notation):
+            notation = marked[1] if (marked := _MARKED_DEWEY.fullmatch(notation)) else notation
+            if (
+                (len(notation) <= roll_up.prefix and not marked)
+                or notation[:1] == "["
+                or URI.fullmatch(notation)
+            ):
                 return [concept]
             return self.resolve(self.fields.target, notation[: roll_up.prefix].rstrip(". "))
         return roll_up.mapping.get(vocabulary.key(concept), [concept]) if roll_up.mapping else [concept]

@@ -1,12 +1,15 @@
 """The corpus formats that are Annif's own: short texts in TSV, and a folder of full texts."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 from lsinet.readers.names import Wanted
-from lsinet.readers.source import MAX_RECORD, File, Row, open_file
+from lsinet.readers.source import MAX_RECORD, File, Row, log, open_file
 from lsinet.schema import Reading
 from lsinet.vocabulary import URI, identifier
+
+TITLE_WITHIN = 50  # lines
 
 
 def _are_uris(cell: str) -> bool:
@@ -19,8 +22,22 @@ def is_short_text(lines: list[str]) -> bool:
     return bool(ends) and _are_uris(next(filter(None, ends), ""))
 
 
+def _title_lines(lines: list[str]) -> int:
+    """How many opening lines are a title: they alone lack subjects, and do not look like the records."""
+    indexed = [is_short_text([line]) and bool(line.partition("\t")[2].strip()) for line in lines]
+    count = indexed.index(True) if any(indexed) else 0
+    above, below = lines[:count], zip(lines[count:], indexed[count:], strict=True)
+    set_apart = above and (not above[-1].strip() or not any("\t" in line for line in above))
+    return count if set_apart and all(has or not line.strip() for line, has in below) else 0
+
+
 def short_texts(file: File, lines: Iterable[str], wanted: Wanted) -> Iterator[Row]:
-    for number, line in enumerate(lines, 1):
+    lines = iter(lines)
+    first = list(islice(lines, TITLE_WITHIN))
+    skipped = _title_lines(first)
+    if title := "".join(first[:skipped]).split():
+        log.warning('%s: passed over as a title: "%s"', file.name, " ".join(title)[:200])
+    for number, line in enumerate(chain(first[skipped:], lines), skipped + 1):
         if line.strip():
             text, tab, subjects = line.rstrip("\r\n").rpartition("\t")
             while not subjects.strip() and "\t" in text and _are_uris(text.rpartition("\t")[2]):
@@ -30,7 +47,7 @@ def short_texts(file: File, lines: Iterable[str], wanted: Wanted) -> Iterator[Ro
                     cell.removeprefix('"').removesuffix('"').replace('""', '"') for cell in (text, subjects)
                 )
             if not tab and not wanted.required:
-                yield number, {"text": subjects}, {"text": subjects}
+                yield number, {"text": subjects, "subjects": []}, {"text": subjects}
             elif not tab:
                 file.damaged(number, "there is no tab between the text and its subjects")
             elif not _are_uris(subjects):

@@ -44,6 +44,9 @@ def named(file: File, labels: Mapping[str, Collection[Label]], language: str | N
 
     vocabulary = Vocabulary()
     for concept, found in labels.items():
+        if len(found) == 1:  # most tables' concepts, which need no ranking
+            vocabulary.names[concept] = [label.text for label in found if label.text]
+            continue
         ranked = sorted((label.kind, distance(label.language), label.text) for label in found if label.text)
         names = [
             text for at, (kind, far, text) in enumerate(ranked) if not at or (kind != HIDDEN and far <= 2)

@@ -56,6 +56,7 @@ class Wanted:
     values: tuple[str, ...] = ()  # those that hold identifiers, not text
     target: str | None = None
     keep_source: bool = False
+    plain_text: bool = False  # whether a file of bare lines will do
 
     def missing(self, found: Collection[str]) -> str | None:
         """The field or fields whose absence stops the run, in words."""
@@ -63,18 +64,21 @@ class Wanted:
             if name not in found:
                 return name
         lacking = self.one_of and not any(name in found for name in self.one_of)
-        return '" or "'.join(self.one_of) if lacking else None
+        return '" or "'.join(dict.fromkeys(self.one_of)) if lacking else None
 
     def among(self, columns: Iterable[object]) -> set[str]:
         known = {name for column in columns for name in answers_to(column)}
         return {name for name in self.names if plain(name) in known}
 
 
+def listed(names: list[str], most: int) -> str:
+    return ", ".join(names[:most]) + (", …" if len(names) > most else "")
+
+
 def listing(columns: Iterable[object], sought: str = "") -> str:
     there = [clean(str(column))[:60] for column in columns if plain(column)]
-    listed = ", ".join(there[:100]) + (", …" if len(there) > 100 else "") or "none"
     guess = "".join(f' Did you mean "{near}"?' for near in get_close_matches(sought, there, 1))
-    return f"The fields are: {listed}.{guess}"
+    return f"The fields are: {listed(there, 100) or 'none'}.{guess}"
 
 
 def no_such_field(name: str, columns: Iterable[object]) -> str:

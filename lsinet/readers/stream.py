@@ -7,15 +7,15 @@ from typing import Any, Literal
 
 from lsinet.errors import InputError
 from lsinet.readers.formats import paths_of, sources
-from lsinet.readers.names import ABSENT, Wanted, look_up, no_such_field
+from lsinet.readers.names import ABSENT, Wanted, listed, look_up, no_such_field
 from lsinet.readers.source import Source, log
 from lsinet.readers.values import BadValueError, Identifiers, text_of
-from lsinet.records import Record
+from lsinet.records import Record, excerpt
 from lsinet.schema import Fields, Reading, Schema
 
 Role = Literal["train", "suggest", "background"]
 HELD_BACK = 1000  # records wait this long for a field to turn up, so a wrong name fails before any output
-_CELL_SEPARATOR = re.compile(r"[;|]")
+CELL_SEPARATOR = re.compile(r"[;|]")
 
 
 def read(data: Any, schema: Schema, *, role: Role = "train", **overrides: Any) -> Iterator[Record]:
@@ -40,6 +40,7 @@ def _wanted(fields: Fields, role: Role) -> Wanted:
         values=(*fields.terms, *target),
         target=target[0] if target else None,
         keep_source=role == "suggest",
+        plain_text=role == "background",
     )
 
 
@@ -74,6 +75,7 @@ class _Run:
         shown = {self.fields.id, self.fields.title} - {Fields.id, Fields.title}
         self.named = {*wanted.one_of, *wanted.required, *shown}
         self.unseen = set(self.named)
+        self.unseen_here: set[str] = set()  # in the file being read
         self.columns: dict[str, None] = {}
         self.missing: str | None = None
         self.position = 0
@@ -82,9 +84,11 @@ class _Run:
         paths = paths_of(data)
         held: list[Record] = []
         notes: dict[str, int] = {}
+        lacking: dict[str, list[str]] = {}  # the files that have records without a field
         for source, rows in (
             sources(paths, self.reading, self.wanted) if paths else [_in_memory(data, self.reading)]
         ):
+            self.unseen_here, before = set(self.named), self.position
             for record in self._build(source, rows):
                 if self.missing and self.position <= HELD_BACK:
                     held.append(record)
@@ -95,6 +99,8 @@ class _Run:
                 yield record
             for note, count in source.notes.items():
                 notes[note] = notes.get(note, 0) + count
+            for field in self.unseen_here - source.defined if self.position > before else ():
+                lacking.setdefault(field, []).append(source.name)
         name = ", ".join(map(str, paths)) if paths else "the records"
         if self.columns and self.wanted.required and self.unseen == self.named:
             self.missing = self.wanted.required[0]
@@ -107,13 +113,15 @@ class _Run:
         if paths and self.columns and self.role != "background":
             for field in sorted(self.unseen):
                 log.warning("%s: %s", name, no_such_field(field, self.columns))
+            for field in sorted(lacking.keys() - self.unseen):
+                log.warning('There is no field "%s" in: %s', field, listed(lacking[field], 5))
         for values in self.terms if self.target is None else [*self.terms, self.target]:
             values.report()
 
     def _build(self, source: Source, rows: Iterable[Any]) -> Iterator[Record]:
         fields, target, keep = self.fields, self.target, self.wanted.keep_source
         given = re.compile(re.escape(between)) if (between := self.reading.between) else None
-        name = ""
+        name, is_annif = "", fields.are_annifs
 
         def get(field: str) -> Any:
             nonlocal name
@@ -132,9 +140,9 @@ class _Run:
                 if not isinstance(row, Mapping):
                     source.damaged(number, f"a record must be a dict, not {type(row).__name__}")
                     continue
-            if self.unseen:
+            if self.unseen_here:
                 self._notice_fields(source, row)
-            split = given or (_CELL_SEPARATOR if source.cells else None)
+            split = given or (CELL_SEPARATOR if source.cells else None)
             try:
                 terms, text = {}, {}
                 for values in self.terms:
@@ -149,6 +157,8 @@ class _Run:
                     text.get(fields.title) or text_of(get(fields.title)),
                     origin if keep or origin is not row else None,
                 )
+                if is_annif and not record.title:
+                    record.title = excerpt(text.get("text") or text_of(get("text")))
                 if self.role == "background" and not record.has_input:
                     text["text"] = text_of(get("text"))
             except BadValueError as error:
@@ -157,7 +167,8 @@ class _Run:
                 yield record
 
     def _notice_fields(self, source: Source, row: Mapping[str, Any]) -> None:
-        self.unseen -= {name for name in self.unseen if name in row or look_up(row, name) is not ABSENT}
+        self.unseen_here = {name for name in self.unseen_here if look_up(row, name) is ABSENT}
+        self.unseen &= self.unseen_here
         self.missing = self.wanted.missing(self.named - self.unseen | source.defined)
         if self.position <= HELD_BACK:
             self.columns |= source.columns or dict.fromkeys(row)

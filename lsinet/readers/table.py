@@ -9,7 +9,7 @@ from typing import Any
 
 from lsinet.readers import annif
 from lsinet.readers.names import Wanted, no_such_field, plain
-from lsinet.readers.source import MAX_RECORD, File, Row, Source
+from lsinet.readers.source import MAX_RECORD, File, Row, Source, log
 
 HEADER_WITHIN = 50  # rows
 MAX_COLUMNS = 16_384  # as in Excel
@@ -27,6 +27,10 @@ def rows(file: File, wanted: Wanted) -> Iterator[Row]:
     delimiter = max(merits, key=merits.__getitem__)
     if annif.is_short_text(first) and merits[delimiter][0] < 2:
         return annif.short_texts(file, chain(first, lines), wanted)
+    if wanted.plain_text and file.ending == "txt" and not merits[delimiter][0]:
+        log.warning("%s: there is no header, so each line is read as one text.", file.name)
+        numbered = enumerate(chain(first, lines), 1)
+        return ((number, {"text": line}, None) for number, line in numbered if line.strip())
     return below_header(file, split(chain(first, lines), delimiter, file), wanted)
 
 

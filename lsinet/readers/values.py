@@ -1,8 +1,11 @@
 """From what a file holds in a field to clean text, or to resolved identifiers."""
 
+import ast
+import json
 import re
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from lsinet.readers.source import log
@@ -14,6 +17,9 @@ from lsinet.vocabulary import URI, identifier
 MAX_DEPTH = 20
 REMEMBERED, SHORT = 50_000, 300  # distinct values, and their length: memory must not grow with the input
 _NAMING_KEYS = ("uri", "@id", "id", "notation", "label", "name", "value")
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+_LIST = re.compile(rf"\[\s*(?:(?:{_QUOTED.pattern})[\s,]*)*\]\s*")
+_URIS = re.compile(rf"\s*(?:<?{URI.pattern}>?\s+)+<?{URI.pattern}>?\s*", re.IGNORECASE)
 
 
 class BadValueError(Exception):
@@ -75,7 +81,13 @@ class Identifiers(dict[str, list[tuple[str, str]]]):
         return list(found.values())
 
     def _split(self, cell: str, separator: re.Pattern[str]) -> list[str]:
+        if cell[:1] == "[" and _LIST.fullmatch(cell):  # as pandas and databases write a list into a cell
+            with suppress(ValueError, SyntaxError):
+                items = _QUOTED.findall(cell)
+                return [json.loads(item) if item[0] == '"' else ast.literal_eval(item) for item in items]
         parts = separator.split(cell)
+        if len(parts) == 1 and ":" in cell and _URIS.fullmatch(cell):  # as Annif writes them
+            return cell.split()
         is_one_name = len(parts) > 1 and self.vocabulary.names and self.vocabulary.find(clean(cell))
         return [cell] if is_one_name else parts
 

@@ -9,13 +9,14 @@ from lsinet.readers import table
 from lsinet.readers.formats import reader_of
 from lsinet.readers.labels import PREFERRED, Label, named
 from lsinet.readers.names import Wanted, plain
-from lsinet.readers.source import File, open_file
+from lsinet.readers.source import File, log, open_file
 from lsinet.schema import Reading
-from lsinet.vocabulary import Vocabulary, identifier
+from lsinet.vocabulary import URI, Vocabulary, identifier
 
 _ID_HEADINGS = ("uri", "id", "identifier", "code", "class", "notation")
 _LABEL_HEADING = re.compile(r"(?:pref_?)?(?:label|name|caption|term)(?:[_@ ]([a-z]{2,3}(?:-\w+)*))?")
-_TURTLE = re.compile(r"^\s*(@prefix|@base|PREFIX \S*:|<\S+>\s+<\S+>\s+[<\"])", re.MULTILINE)
+_TURTLE = re.compile(r"^\s*(@prefix|@base|PREFIX \S*:|<\S+>[ \t]+<\S+>[ \t]+[<\"])", re.MULTILINE)
+_NUMBERED = re.compile(r"\d|://|^urn:")
 
 
 def read_vocabulary(path: Path, language: str | None, reading: Reading) -> Vocabulary:
@@ -61,7 +62,7 @@ def two_columns(file: File, what: str) -> Iterator[tuple[int, list[str]]]:
     """The rows of a table that need not have a header. A title above it is passed over."""
     started = False
     for number, cells in _cells(file):
-        cells = [identifier(cell) for cell in cells]
+        cells = list(map(identifier, cells))
         started = started or sum(map(bool, cells)) > 1
         if not cells or (started and any(cells) and len(cells) < 2):
             raise file.error(number, f"each line needs {what}, with a tab between them.")
@@ -71,24 +72,42 @@ def two_columns(file: File, what: str) -> Iterator[tuple[int, list[str]]]:
         raise file.error(None, f"no line has {what}, with a tab between them.")
 
 
+def _header(file: File, rows: list[list[str]]) -> tuple[list[str], int]:
+    """What the columns hold, and how many of the opening rows are no concepts."""
+    headers = [[plain(cell) for cell in cells] for cells in rows]
+    for at, header in enumerate(headers):
+        if not set(header).isdisjoint(_ID_HEADINGS) and any(map(_LABEL_HEADING.fullmatch, header)):
+            return header, at + 1
+    first, below = rows[0], rows[1:] or rows
+    uris = [all(URI.fullmatch(cells[place]) for cells in below) for place in (0, 1)]
+    header = ["label", "id"] if uris == [False, True] else ["id", "label"]
+    place = header.index("id")
+    # Headings in other words or languages show by being unlike the numbers or URIs below them.
+    numbered = all(_NUMBERED.search(cells[place]) for cells in below)
+    is_parent = below[0][place].startswith(first[place])  # as A is of A01
+    if numbered and not _NUMBERED.search(first[place]) and not is_parent:
+        log.warning('%s: "%s" is read as a header, not as a concept.', file.name, ", ".join(first)[:200])
+        return header + headers[0][2:], 1
+    return [*header, "notation"], 0
+
+
 def _from_table(file: File, language: str | None) -> Vocabulary:
     """`id<TAB>label[<TAB>notation]`, or a table with a header such as `uri,notation,label_en`."""
     rows = two_columns(file, "an id and a label")
-    first = next(rows)
-    header = [plain(cell) for cell in first[1]]
-    if set(header).isdisjoint(_ID_HEADINGS) or not any(map(_LABEL_HEADING.fullmatch, header)):
-        header, rows = ["id", "label", "notation"], chain([first], rows)
+    first = list(islice(rows, table.HEADER_WITHIN))
+    header, start = _header(file, [cells for _, cells in first])
     id_heading = next(name for name in _ID_HEADINGS if name in header)
     languages = {name: match[1] or "" for name in header if (match := _LABEL_HEADING.fullmatch(name))}
     labels: dict[str, list[Label]] = {}
     notations: dict[str, list[str]] = {}
     broader: dict[str, list[str]] = {}
-    for number, cells in rows:
+    for number, cells in chain(first[start:], rows):
         row = dict(zip(header, cells, strict=False))
         if not (concept := row.get(id_heading)):
             raise file.error(number, "the concept has no id. Give it one, or remove the line.")
         found = labels.setdefault(concept, [])
-        found += [Label(PREFERRED, code, row.get(name, "")) for name, code in languages.items()]
+        for name, code in languages.items():
+            found.append(Label(PREFERRED, code, row.get(name, "")))
         for heading, links in (("notation", notations), ("broader", broader)):
             if row.get(heading):
                 links[concept] = sorted({*links.get(concept, ()), row[heading]})

@@ -32,7 +32,7 @@ class _Spoilt(str):
 def rows(file: File, wanted: Wanted) -> Iterator[Row]:
     for number, values, source in table.below_header(file, cells(file, wanted), wanted):
         read = [(name, values[name]) for name in wanted.values if name in values]
-        for name, value in read:
+        for name, value in ((name, cell) for name, held in read for cell in _each(held)):
             if isinstance(value, _Spoilt):
                 file.damaged(
                     number,
@@ -43,6 +43,10 @@ def rows(file: File, wanted: Wanted) -> Iterator[Row]:
                 file.notes[f'cells of "{name}" stored as numbers, which lose zeros (004, 330.10)'] += 1
         else:
             yield number, values, source
+
+
+def _each(held: Any) -> Any:
+    return held if isinstance(held, table.Columns) else [held]
 
 
 def cells(file: File, wanted: Wanted) -> Iterator[table.Cells]:
