@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 import click
@@ -59,7 +58,7 @@ def suggest(
     from lsinet.model import load
 
     out = None if out == "-" else out
-    writers.check_outputs([out, review], [*data, Path(folder, "model.json")])
+    writers.check_outputs([out, review], [*data, folder])
     model = load(folder, device)
     records = (
         readers.read(data, model.schema, role="suggest", **reading)

@@ -10,6 +10,7 @@ from lsinet.suggestions import Suggestion
 from lsinet.vocabulary import URI
 
 UNCONTROLLED = Part("653")  # for a model whose target is not a MARC field
+_PROCESS = "lsinet"  # in 883 $a
 _DEFAULT_INDICATORS = {"050": " 4", "082": "04", "083": "0 "}
 
 
@@ -53,6 +54,17 @@ def _blank(part: Part) -> MarcField:
     return MarcField(part.tag, " 7" if source else " 4", source)
 
 
+def keywords(fields: list[MarcField], names: list[str], schema: Schema) -> tuple[bool, list[str], list[str]]:
+    """Of a record's 653s: whether lsinet made any, the `names` among them, and those that a person gave."""
+    own = machine_links(field for field in fields if ("a", _PROCESS) in field.subfields)
+    there, machine = [field for field in fields if field.tag == UNCONTROLLED.tag], machine_links(fields)
+    found = [
+        (name, field) for field in there for name in names if _unlinked(field) == field_for(name, schema)
+    ]
+    by_people = [name for name, field in found if not links(field) & machine]
+    return any(links(field) & own for field in there), [name for name, _ in found], by_people
+
+
 def enriched(fields: list[MarcField], added: list[Suggestion], schema: Schema) -> list[MarcField]:
     """The same field objects, in their order, with the new fields at their tags' places."""
     fields = list(fields)
@@ -67,7 +79,7 @@ def enriched(fields: list[MarcField], added: list[Suggestion], schema: Schema) -
             link += 1
             pointer = ("8", f"{link}\\p")
             new = new._replace(subfields=(pointer, *new.subfields))
-            facts = (("a", "lsinet"), ("c", f"{suggestion.score:.2f}"), ("d", f"{date.today():%Y%m%d}"))
+            facts = (("a", _PROCESS), ("c", f"{suggestion.score:.2f}"), ("d", f"{date.today():%Y%m%d}"))
             _insert(fields, MarcField("883", "0 ", (pointer, *facts)))
         _insert(fields, new)
     return fields

@@ -6,6 +6,7 @@ from lsinet.readers import marc_fields
 from lsinet.records import MarcSource, Record
 from lsinet.schema import Schema
 from lsinet.suggestions import Result, Suggestion
+from lsinet.writers.marc_fields import UNCONTROLLED, keywords, target_parts
 
 MORE_LIKELY_RIGHT = 0.5
 
@@ -21,20 +22,25 @@ class Outcome:
 def decide(record: Record, result: Result, schema: Schema, all_records: bool) -> Outcome:
     """What a person accepted is always added; what the model assigned, only if it is probably right."""
     target = schema.fields.target or ""
-    values = present = record.targets
+    likely = [
+        one for one in result.suggestions if one.accepted or (one.assigned and one.score >= MORE_LIKELY_RIGHT)
+    ]
+    indexed, present, by_people = bool(record.targets), record.targets, record.targets
     if isinstance(record.source, MarcSource) and record.source.record:
         # Machine-made fields are not read as indexing, but they are there, and must not be made twice.
         fields = marc_fields.select(marc_fields.parse(target), record.source.record.fields)
         values = [value for value, *_ in fields]
-        present = [name for value in values for name in schema.classes(value)]
+        indexed, present = bool(values), [name for value in values for name in schema.classes(value)]
+        if target_parts(schema)[0] is UNCONTROLLED and not indexed:
+            names = [one.id for one in likely]
+            indexed, present, by_people = keywords(record.source.record.fields, names, schema)
 
     def among(name: str, names: list[str]) -> bool:
         return any(schema.key(target, name) == schema.key(target, other) for other in names)
 
     def is_added(suggestion: Suggestion) -> bool:
         if suggestion.accepted:
-            return not among(suggestion.id, record.targets)
-        likely = suggestion.assigned and suggestion.score >= MORE_LIKELY_RIGHT
-        return likely and (not values or (all_records and not among(suggestion.id, present)))
+            return not among(suggestion.id, by_people)
+        return (all_records or not indexed) and not among(suggestion.id, present)
 
-    return Outcome(record, result, list(filter(is_added, result.suggestions)), bool(values))
+    return Outcome(record, result, list(filter(is_added, likely)), indexed or bool(present))

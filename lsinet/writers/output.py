@@ -132,18 +132,18 @@ def _writer(kind: str, file: IO[bytes], schema: Schema, for_review: bool) -> Abs
     line = (
         partial(rows.with_suggestions, schema=schema)
         if for_review
-        else lambda outcome: outcome.result.to_dict()
+        else lambda outcome: rows.to_json(outcome.result.to_dict())
     )
     return _json(file, line, as_array=kind == "json")
 
 
 @contextmanager
-def _json(file: IO[bytes], line: Callable[[Outcome], dict[str, Any]], as_array: bool) -> Iterator[Add]:
+def _json(file: IO[bytes], line: Callable[[Outcome], str], as_array: bool) -> Iterator[Add]:
     before = b"["
 
     def add(outcome: Outcome) -> None:
         nonlocal before
-        file.write(before * as_array + rows.to_json(line(outcome)).encode() + b"\n")
+        file.write(before * as_array + line(outcome).encode() + b"\n")
         before = b","
 
     yield add

@@ -11,7 +11,9 @@ from itertools import chain
 from typing import IO, Any
 
 from lsinet.errors import InputError
+from lsinet.readers.json import Number
 from lsinet.readers.names import ABSENT, look_up
+from lsinet.readers.stream import CELL_SEPARATOR
 from lsinet.readers.values import BadValueError, strings
 from lsinet.records import Record
 from lsinet.schema import Schema
@@ -25,6 +27,17 @@ _XLSX_ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4
 
 def to_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=str).encode(errors="backslashreplace").decode()
+
+
+def _as_read(value: Any) -> str:
+    """JSON in which the input's numbers are numbers again, with the digits that they had."""
+    if isinstance(value, dict):
+        return (
+            "{" + ", ".join([f"{to_json(str(key))}: {_as_read(item)}" for key, item in value.items()]) + "}"
+        )
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_as_read, value)) + "]"
+    return value if isinstance(value, Number) else to_json(value)
 
 
 def guarded(cell: str) -> str:
@@ -42,11 +55,14 @@ def _row(record: Record, schema: Schema) -> dict[str, Any]:
     return {fields.id: record.id, **row} if look_up(row, fields.id) is ABSENT else row
 
 
-def with_suggestions(outcome: Outcome, schema: Schema) -> dict[str, Any]:
+def with_suggestions(outcome: Outcome, schema: Schema) -> str:
     """A JSON object that reads as the same record: a cell of several descriptors becomes a list."""
-    lists = {field: terms for field, terms in outcome.record.terms.items() if len(terms) > 1}
+    row, terms = _row(outcome.record, schema), outcome.record.terms
+    lists = {
+        field: terms[field] for field in terms if len(terms[field]) > 1 and type(row.get(field)) is not list
+    }
     result = {name: value for name, value in outcome.result.to_dict().items() if name != "id"}
-    return _row(outcome.record, schema) | lists | result
+    return _as_read(row | lists | result)
 
 
 def _cells(outcome: Outcome, schema: Schema) -> dict[str, str]:
@@ -55,9 +71,9 @@ def _cells(outcome: Outcome, schema: Schema) -> dict[str, str]:
     def cell(value: Any) -> str:
         try:
             nested = any(isinstance(item, dict) for item in (value if isinstance(value, list) else [value]))
-            return to_json(value) if nested and not _only_names(value) else separator.join(strings(value))
+            return _as_read(value) if nested and not _only_names(value) else separator.join(strings(value))
         except BadValueError:
-            return to_json(value)
+            return _as_read(value)
 
     suggestions = outcome.result.suggestions
     note = "indexed already" if outcome.indexed else outcome.result.reason or "no class is likely enough"
@@ -69,7 +85,15 @@ def _cells(outcome: Outcome, schema: Schema) -> dict[str, str]:
         "" if outcome.added else note,
     )
     row = _row(outcome.record, schema) | dict(zip(COLUMNS, results, strict=True))
-    return {name: cell(value) for name, value in row.items()}
+    cells = {name: cell(value) for name, value in row.items()}
+    splits = re.compile(re.escape(separator)) if schema.reading.between else CELL_SEPARATOR
+    for field, values in (
+        *outcome.record.terms.items(),
+        (schema.fields.target or "", outcome.record.targets),
+    ):
+        if type(row.get(field)) is list and any(map(splits.search, values)):  # joined, they would fall apart
+            cells[field] = to_json(strings(row[field]))
+    return cells
 
 
 def _only_names(value: Any) -> bool:

@@ -72,6 +72,12 @@ def test_an_input_is_not_replaced(cli, folder, out):
     assert (folder / out).read_bytes() == before
 
 
+def test_no_file_of_the_model_is_replaced(cli, folder):
+    texts = next((folder / "dewey").glob("texts-*.json"))
+    refusal = cli("suggest", folder / "dewey", folder / "catalogue.mrc", "--out", texts, ok=False)
+    assert "is an input of this run" in refusal.stderr
+
+
 def test_a_models_crosswalk(cli, folder):
     cli("export", folder / "dewey", "--format", "jskos", "--out", folder / "crosswalk.ndjson")
     found = map(json.loads, (folder / "crosswalk.ndjson").read_bytes().splitlines())

@@ -176,3 +176,14 @@ def test_real_records_are_otherwise_untouched(samples, results, tmp_path, ending
         for before, after in zip(parsed(path), parsed(out), strict=True):
             assert len(after) == len(before) + 2
             assert [line for line in after if "$aQuux" not in line and "$alsinet" not in line] == before
+
+
+@pytest.mark.parametrize("flags", [(), ("accepted",)])
+@pytest.mark.parametrize("all_records", [False, True])
+def test_a_second_run_knows_its_own_653(marc, results, tmp_path, flags, all_records):
+    schema, first = make_schema([], text="title", target="topics"), tmp_path / "first.mrc"
+    assert write(results(marc("a.mrc", NEW), schema, ("Salt", 0.9, *flags)), schema, first).classes == 1
+    found = results(first, schema, ("Salt", 0.9, *flags))
+    tally = write(found, schema, tmp_path / "second.mrc", all_records=all_records)
+    assert (tally.classes, tally.indexed) == (0, 1)
+    assert (tmp_path / "second.mrc").read_bytes() == first.read_bytes()

@@ -128,3 +128,15 @@ def test_a_full_disk_is_reported_and_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match=r"No space left on device: .*out'"):
         write_bytes(tmp_path / "out", b"new")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+def test_review_keeps_a_json_record_as_it_was(results, tmp_path):
+    line = '{"id": 7, "title": "1984", "t": [330.10, "a", "A"], "shelf": {"room": 1e3}'
+    (tmp_path / "in.jsonl").write_text(line + "}\n")
+    write(results(tmp_path / "in.jsonl", SCHEMA), SCHEMA, None, review=tmp_path / "review.jsonl")
+    assert (tmp_path / "review.jsonl").read_text() == line + ', "suggestions": []}\n'
+
+
+def test_a_descriptor_with_a_separator_in_it_survives_a_table(results, tmp_path):
+    write(results([{"title": "One", "t": ["a; b", "c"]}], SCHEMA), SCHEMA, tmp_path / "out.csv")
+    assert next(read(tmp_path / "out.csv", SCHEMA, role="suggest")).terms == {"t": ["a; b", "c"]}
