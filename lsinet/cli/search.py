@@ -16,7 +16,7 @@ from lsinet.cli.options import device_option, json_option, model_argument, print
 @click.option(
     "--method",
     type=click.Choice(["cosine", "spreading", "syu", "cosimir"]),
-    help="[default: syu where the LSI layer was trained, else spreading]",
+    help="[default: the best that needs no extra training]",
 )
 @click.option(
     "--collection",
@@ -46,6 +46,8 @@ def search(
         raise click.UsageError("A --collection is searched by its classes, so leave out --method.")
     from lsinet import search as finder
     from lsinet.model import load
+    from lsinet.model.reasons import about
+    from lsinet.search.query import row_of
 
     model = load(folder, device)
     record = model.query(terms, query or "") if like is None else None
@@ -63,4 +65,6 @@ def search(
         click.echo("Categories: " + ", ".join(f"{name} {weight:.2f}" for name, weight in named.items()))
     width = max((len(hit["id"]) for hit in found), default=0)
     for hit in found:
+        if not hit["title"] and not collection:
+            hit["title"] = about(model.store.record(row_of(model, hit["id"]), model.classes), model.schema)
         click.echo(f"{hit['score']:.3f}  {hit['id']:{width}}  {hit['title']}".rstrip())

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from collections import Counter
 from functools import partial
 
 import numpy as np
@@ -111,3 +112,10 @@ def test_the_command_does_not_import_lightning(model_folder):
     arguments = ["-X", "importtime", "-m", "lsinet", "search", str(model_folder), "--query", "prison"]
     done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True)
     assert "synthetic-" in done.stdout and "torch" in done.stderr and "lightning" not in done.stderr
+
+
+def test_a_hit_without_a_title_shows_its_descriptors(cli, quick_train, records, tmp_path):
+    quick_train([one | {"title": ""} for one in records[:100]], out=tmp_path / "model")
+    descriptors = (term for one in records[:100] for term in one["descriptors"])
+    commonest = Counter(descriptors).most_common(1)[0][0]
+    assert commonest in cli("search", tmp_path / "model", "--term", commonest, "--limit", 1).stdout
