@@ -1,3 +1,4 @@
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import numpy as np
@@ -11,6 +12,7 @@ from lsinet.evaluation.ranking import Ranking
 from lsinet.report import findings
 from lsinet.report.chart import Axis
 from lsinet.report.evaluation import write_report
+from lsinet.vocabulary import Vocabulary
 
 MARKUP = '<script>alert("x")</script>'
 
@@ -102,3 +104,11 @@ def test_an_axis_spans_its_values(values):
     assert 0 <= ticks[0] <= max(0, values[0])
     assert min(1, values[1]) <= ticks[-1] <= 1
     assert 2 <= len(ticks) <= 8
+
+
+def test_a_named_class_shows_only_the_end_of_its_uri(model, tmp_path):
+    assessment, uri = model.assess(), "http://example.org/classes/p1"
+    assessment.class_ids = [uri] * len(assessment.class_ids)
+    assessment.schema = replace(model.schema, vocabularies={"classes": Vocabulary(names={uri: ["Hops"]})})
+    write_report(assessment, tmp_path / "a.html", "demo")
+    assert "Hops (p1)" in Page(tmp_path / "a.html").text

@@ -40,7 +40,9 @@ class Corrections:
         classes = self.vectoriser.classes
         self.decided = standing(decision for decision, _ in self.known.values())
         self.decisions = list(self.decided.values())
-        self.by_input = {decision.identity[2]: decision for decision in self.decisions}
+        self.by_input: dict[bytes, list[Decision]] = {}  # oldest first
+        for decision in self.decisions:
+            self.by_input.setdefault(decision.identity[2], []).append(decision)
         self.new: dict[str, str] = {}  # the classes that the model lacks, by key
         for name in {name: None for decision in self.decisions for name in decision.record.targets}:
             if classes.key(name) not in classes.numbers:
@@ -125,8 +127,10 @@ class Corrections:
             for row, (record, (voters, lead)) in enumerate(zip(records, votes, strict=True)):
                 found = dict(zip(classes[row].tolist(), scores[row].tolist(), strict=True))
                 key = self.identity(record)
-                if decision := self.decided.get(key) or self.by_input.get(key[2]):
-                    found = self._overruled(found, decision, 1.0 if key in self.decided else SAME_INPUT)
+                if key in self.decided:
+                    found = self._overruled(found, [self.decided[key]], 1.0)
+                elif key[2] in self.by_input:
+                    found = self._overruled(found, self.by_input[key[2]], SAME_INPUT)
                 elif voters:
                     found = self._outvoted(found, voters, lead)
                 found.pop(-1, None)
@@ -153,11 +157,20 @@ class Corrections:
         """What the model was trained on has its vote already."""
         return decision.made > self.trained_until or not decision.record.targets
 
-    def _overruled(self, scores: Scores, decision: Decision, sure: float) -> Scores:
-        """The accepted classes come first, in the person's order."""
-        accepted = dict.fromkeys(map(self.number, decision.record.targets), sure)
-        wrong = scores if accepted else set(map(self.number, decision.rejected))
+    def _overruled(self, scores: Scores, decisions: list[Decision], sure: float) -> Scores:
+        """The last decision's classes come first, as sure as the decisions agree on them.
+
+        Different works may have the same input, such as the title "Annual report".
+        """
+        last, complete = decisions[-1], [one.record.targets for one in decisions if one.record.targets]
+        uses = Counter(self.number(name) for targets in complete for name in targets)
+        shares = {number: sure * count / len(complete) for number, count in uses.items()}
+        accepted = {number: shares[number] for number in map(self.number, last.record.targets)}
+        wrong = scores if accepted else set(map(self.number, last.rejected))
         rest = {n: score * (1 - SAME_INPUT if n in wrong else 1) for n, score in scores.items()}
+        if accepted:
+            lowest = min(accepted.values())
+            rest = {number: min(score, lowest) for number, score in (rest | shares).items()}
         return accepted | {number: score for number, score in rest.items() if number not in accepted}
 
     def _outvoted(self, scores: Scores, voters: list[tuple[Decision, float]], lead: float) -> Scores:

@@ -1,6 +1,7 @@
 """The page of `lsinet evaluate --report`."""
 
 import os
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -23,7 +24,8 @@ def write_report(assessment: Assessment, path: str | os.PathLike[str], name: str
 
     def label(value: str) -> str:
         names = schema.names(schema.fields.target, value)
-        return f"{names[0]} ({value})" if names and names[0] != value else value
+        code = re.sub(r"^https?:.*[/#](?=.)", "", value)  # whole URIs would crowd the names out of a table
+        return f"{names[0]} ({code})" if names and names[0] != value else value
 
     write_page(
         path,

@@ -8,7 +8,7 @@ from lsinet.errors import InputError
 from lsinet.model import Model
 from lsinet.readers.names import plain
 from lsinet.readers.values import Identifiers
-from lsinet.records import Record, clean
+from lsinet.records import Record, clean, excerpt
 from lsinet.vocabulary import fold, identifier
 
 MAX_TERMS = 1000
@@ -26,7 +26,6 @@ def to_record(model: Model, text: str, terms: Iterable[str], metadata: Mapping[s
         spotted, text = _spot(model, text)
         terms = [*terms, *spotted]
     record = model.query(terms, text)
-    record.title = clean(given.get(plain(fields.title), ""))
     for field in fields.terms:
         if cell := given.get(plain(field)):
             found = Identifiers(model.schema, field, False).read(cell, _BETWEEN)
@@ -36,6 +35,9 @@ def to_record(model: Model, text: str, terms: Iterable[str], metadata: Mapping[s
     texts = {field: clean(given.get(plain(field), "")) for field in fields.text}
     spare = next((field for field in texts if not texts[field]), "query")
     record.text = {field: text for field, text in (texts | {spare: record.text["query"]}).items() if text}
+    # The title that a file would give it, so that a decision on the record is recognised there.
+    opening = excerpt(record.text.get("text", "")) if fields.are_annifs else ""
+    record.title = record.text.get(fields.title) or clean(given.get(plain(fields.title), "")) or opening
     return record
 
 

@@ -167,6 +167,11 @@ def test_bad_requests_are_refused_as_problems(client):
     assert client.post(SUGGEST, data={"text": "court rights, " * 80_000}).json()["results"]
 
 
+def test_a_record_learnt_over_the_api_is_recognised_in_a_file(client, own):
+    client.post(LEARN, json=[LESSON[0] | {"document_id": "a"}])
+    assert own.suggest([{"id": "a", "title": "prison reform"}])[0]["suggestions"][0].get("accepted")
+
+
 def test_a_class_that_cannot_be_kept_is_refused_and_not_dropped(client):
     model = client.app.state.projects["demo"].model
     model.schema.excluded = frozenset([model.classes.key("Barred")])

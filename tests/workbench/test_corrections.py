@@ -39,6 +39,13 @@ def test_a_new_class_comes_first_at_once_and_spreads_only_to_similar_records(
     assert firsts.count("Drones") < len(others) / 20
 
 
+def test_differing_decisions_on_one_title_make_no_class_sure_for_a_third(own):
+    own.learn([{"id": name, "title": "Annual report", "classes": [name, "Serials"]} for name in "ABC"])
+    found = list(scores(own, {"id": "D", "title": "Annual report"}).items())[:4]
+    assert found == [("Serials", 0.99), ("C", 0.33), *found[2:]]
+    assert dict(found[2:]) == {"A": 0.33, "B": 0.33}
+
+
 def test_a_record_of_unknown_words_can_be_corrected(own):
     record = {"title": "ɮɮɮɮ"}
     assert scores(own, record) == {}
