@@ -5,6 +5,7 @@ import logging
 import pkgutil
 import signal
 import sys
+import threading
 from importlib import import_module
 from typing import Any
 
@@ -28,9 +29,16 @@ class _Group(click.Group):
         except OSError as error:
             if error.errno == errno.EPIPE:
                 raise
+            place = f"{error.filename}: " if error.filename else ""
             raise click.ClickException(
-                f"{error.filename}: {error.strerror}." if error.filename else str(error)
+                f"{place}{error.strerror}." if error.strerror else str(error)
             ) from None
+
+
+def _thread_failed(failure: threading.ExceptHookArgs) -> None:
+    """TensorBoard's writer raises its error, such as a full disk, again in the main thread."""
+    if not type(failure.thread).__module__.startswith("tensorboard."):
+        threading.__excepthook__(failure)
 
 
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -40,6 +48,7 @@ def main() -> None:
     log = logging.getLogger("lsinet")
     log.handlers, log.propagate = [_Notices()], False
     log.setLevel(logging.INFO)
+    threading.excepthook = _thread_failed
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwinds, so no draft is left
 
 

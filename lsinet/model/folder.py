@@ -93,7 +93,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         raise ModelError(f"There is no model in {folder}. Make one with `lsinet train --out {folder}`.")
     try:
         manifest = json.loads(path.read_bytes())
-    except ValueError:
+    except (ValueError, RecursionError):
         raise ModelError(f"{path} is damaged: it is not valid JSON. Restore it, or train again.") from None
     if not isinstance(manifest, dict) or manifest.get("product") != "lsinet":
         raise ModelError(f"{path} does not describe an lsinet model.")

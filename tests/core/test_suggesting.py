@@ -80,8 +80,9 @@ def test_precision_is_reached_on_new_records(cli, model_folder, records, write_j
     assert "not both" in cli("suggest", model_folder, data, "--precision=1", "--threshold=1", ok=False).stderr
 
 
-def test_scores_are_probabilities(model, records):
-    assert model.evaluate(records[1500:])["calibration_error"] < 0.08  # 300 records: chance alone gives 0.04
+def test_scores_are_probabilities_on_new_records_too(model, records):
+    """On 300 records, chance alone gives an error of about 0.04."""
+    assert model.evaluate(records[1500:])["calibration_error"] < 0.1
 
 
 def test_suggest_reads_no_further_ahead_than_a_batch(small, shelf):

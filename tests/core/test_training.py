@@ -74,7 +74,7 @@ def test_sigterm_fails_a_script_too(child, shelf, tmp_path):
 
 def test_resume_refuses_other_settings_and_data(cli, command, shelf, small_folder, write_jsonl, tmp_path):
     folder = shutil.copytree(small_folder, tmp_path / "m")
-    for more, named in (("--seed=1", "seed"), ("--set=network.dropout=0.1", "network.dropout")):
+    for more, named in (("--seed=1", "seed"), ("--set=network.dropout=0.77", "network.dropout")):
         assert f"other settings ({named})" in cli(*command(folder, "--resume", more), ok=False).stderr
     for data in (shelf[1:], [shelf[0] | {"classes": "330"}, *shelf[1:]]):
         other = write_jsonl(tmp_path / "other.jsonl", data)
@@ -122,7 +122,7 @@ def test_tensorboard_holds_settings_losses_rates_and_singular_values(small, smal
     } < set(events.Tags()["scalars"])
     values = [event.value for event in events.Scalars("lsi/singular_values")]
     assert values == pytest.approx(small.classifier.lsi.singular_values.tolist())
-    assert events.Scalars("held_out/micro_f1")[0].value == pytest.approx(small.evaluate()["micro_f1"])
+    assert events.Scalars("held_out/micro_f1")[-1].value == pytest.approx(small.evaluate()["micro_f1"])
     start = events.PluginTagToContent("hparams")["_hparams_/session_start_info"]
     assert parse_session_start_info_plugin_data(start).hparams["lsi.dimensions"].number_value == 16
 
