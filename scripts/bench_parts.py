@@ -1,4 +1,4 @@
-"""What each part of the default model adds, on held-out training records. Rewrites docs/benchmarks.md's table.
+"""What each part of the default model adds, on held-out training records. Rewrites a table of the docs.
 
 python scripts/bench_parts.py CORPORA
 """

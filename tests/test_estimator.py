@@ -71,6 +71,11 @@ def test_lists_of_labels_with_background_and_a_pickle():
     assert fitted.score(TEXTS, y) == 1
 
 
+def test_a_word_that_no_labelled_record_is_near_gets_no_label():
+    fitted = quick(background=["topic0a unseen"] * 3).fit(TEXTS, [[label] for label in TOPICS])
+    assert fitted.predict(["unseen"]) == [[]]
+
+
 def test_a_record_with_nothing_known_gets_the_commonest_label():
     fitted = quick().fit(TEXTS, TOPICS > 0)
     assert fitted.predict(["", None]).tolist() == [True, True]

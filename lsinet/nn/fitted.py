@@ -20,7 +20,7 @@ class Fitted(nn.Module):
     def device(self) -> torch.device:
         return next(self.buffers()).device
 
-    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *rest: Any) -> None:  # type: ignore[override]
+    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *rest: Any) -> None:
         for name, buffer in self._buffers.items():
             if prefix + name in state and buffer is not None:
                 self._buffers[name] = torch.empty_like(state[prefix + name], device=buffer.device)

@@ -9,7 +9,8 @@ from lsinet.nn.lsi import unit_length
 from lsinet.nn.neighbours import nearest
 from lsinet.nn.sparse import Rows
 
-SHARPNESS = 20  # of the softmax over cosines
+SHARPNESS = 30  # of the softmax over cosines
+NOISE = 1e-5  # a cosine up to this is a right angle, rounded
 
 
 class CosineKNN(Fitted):
@@ -33,7 +34,7 @@ class CosineKNN(Fitted):
         """Records × classes: the vote, and the cosine of the nearest neighbour that has the class."""
         (count, k), width = neighbours.shape, self.labels.width
         owner, classes, records = self.labels.take(neighbours.flatten())
-        cosine = cosines.flatten()[owner].clamp_min(0)
+        cosine = torch.threshold(cosines.flatten()[owner], NOISE, 0)
         if self.config.vote == "noisy-or":  # 1 - Π (1 - cosine) rises with -Σ log(1 - cosine)
             weight = -torch.log1p(-cosine.clamp_max(1 - 1e-4))
         else:

@@ -31,7 +31,7 @@ class LSI(Fitted):
             raise ConfigError("LSI needs 1 dimension or more, and the solver auto, tuned or lowrank.")
         self.dimensions, self.solver, self.iterations, self.seed = dimensions, solver, iterations, seed
 
-    def fit(self, matrix: Any) -> Self:
+    def fit(self, matrix: Any, quiet: bool = False) -> Self:
         """`matrix` is records × terms, SciPy or torch. The work is done where the layer or the tensor is."""
         if isinstance(matrix, Tensor) and matrix.is_cuda:
             self.to(matrix.device)
@@ -45,7 +45,7 @@ class LSI(Fitted):
                 matrix, self.dimensions, self.iterations, device
             )
         rank = int((values > values[0] * NULL).sum())
-        if rank < self.dimensions:
+        if rank < self.dimensions and not quiet:
             log.warning("The data has only %d LSI dimensions; %d were asked for.", rank, self.dimensions)
         basis = basis[:, :rank].contiguous()
         # Singular vectors have no sign of their own; this one makes the solvers agree.

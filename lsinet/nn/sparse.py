@@ -67,7 +67,10 @@ def as_csr(matrix: Any) -> csr_array:
     """Any SciPy, NumPy or torch matrix, checked: an index out of range would crash the process."""
     if isinstance(matrix, Tensor):
         entries = matrix.detach().cpu().to_sparse_coo().coalesce()
-        matrix = csr_array((entries.values().float().numpy(), entries.indices().numpy()), tuple(matrix.shape))
+        values, places = entries.values().float().numpy(), entries.indices().numpy()
+        if ((places.T < 0) | (np.array(matrix.shape) <= places.T)).any():
+            raise InputError("The matrix has an index out of range.")
+        matrix = csr_array((values, places), tuple(matrix.shape))
     found = csr_array(matrix, dtype=np.float32)
     if found.ndim != 2:
         raise InputError("The matrix must be records × terms.")

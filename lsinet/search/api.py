@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 
 from lsinet.errors import ConfigError
@@ -35,6 +36,13 @@ def search(
     limit: int = 10,
 ) -> list[dict[str, Any]]:
     """`id`, `title` and `score` of the best records, for one from `model.query` or `like` one id."""
+    return hits(scored(model, record, like, method, limit), model.store.ids, model.store.titles, limit)
+
+
+def scored(
+    model: Model, record: Record | None, like: str | None, method: str | None, limit: int
+) -> np.ndarray:
+    """A score for each row of the model's store."""
     check(record, like, limit)
     offered = methods(model)
     if method == "cosimir" and method not in offered:
@@ -46,7 +54,7 @@ def search(
         scores = METHODS[method or offered[0]](model, query, limit)
     if query.own_row is not None:
         scores[query.own_row] = 0
-    return hits(scores, model.store.ids, model.store.titles, limit)
+    return scores
 
 
 def categories(model: Model, record: Record | None = None, *, like: str | None = None) -> dict[str, float]:

@@ -18,6 +18,8 @@ from lsinet.model.reasons import about
 from lsinet.readers.source import ending
 from lsinet.readers.values import Identifiers
 from lsinet.records import MarcSource, Record, clean
+from lsinet.search.api import scored
+from lsinet.search.query import best, hits
 from lsinet.server.access import writer
 from lsinet.server.completion import complete
 from lsinet.server.documents import MAX_TERMS
@@ -26,7 +28,7 @@ from lsinet.suggestions import Result
 
 router = APIRouter(prefix="/review", tags=["The review page"])
 MAX_RECORDS = 50_000  # in one file
-SHOWN = 7  # suggestions
+SHOWN, HITS = 7, 20  # suggestions, and records found
 Values = Annotated[list[str], Field(max_length=MAX_TERMS)]
 Format = Literal["csv", "xlsx", "jsonl", "mrc", "xml"]
 
@@ -175,11 +177,12 @@ def download(model: Served, name: str, format: Format, content: Upload) -> Respo
 def find(model: Served, wanted: Search) -> list[dict[str, Any]]:
     """Find indexed records as `lsinet search` does, and give their classes."""
     record = wanted.record.record(model) if wanted.record else None
-    hits = search.search(model, record, like=wanted.like, method=wanted.method, limit=20)
-    for hit in hits:
-        found = model.store.record(model.store.ids.index(hit["id"]), model.classes)
-        hit |= {"about": about(found, model.schema), "classes": _labelled(model, found.targets)}
-    return hits
+    store, scores = model.store, scored(model, record, wanted.like, wanted.method, HITS)
+    found = hits(scores, store.ids, store.titles, HITS)
+    for hit, row in zip(found, best(scores, HITS), strict=True):  # by row, as ids may repeat
+        classes = store.record(row, model.classes).targets
+        hit |= {"about": model.reasons.about(row), "classes": _labelled(model, classes)}
+    return found
 
 
 def _labelled(model: Model, classes: list[str]) -> list[dict[str, str]]:

@@ -62,7 +62,8 @@ def train(
         folder.check_target(place)
     elif resume:
         raise ConfigError("Resuming needs the folder that the run was writing to.")
-    schema = readers.make_schema(data, **fields)
+    with no_cycle_collection():
+        schema = readers.make_schema(data, **fields)
     if not schema.fields.target:
         raise ConfigError("Say which field holds the classes to learn, with --target.")
     if schema.fields.target.casefold() in map(str.casefold, (*schema.fields.terms, *schema.fields.text)):

@@ -16,7 +16,7 @@ from lsinet.nn.sparse import Rows
 
 ALL_CLASSES_UP_TO = 4096
 NEGATIVES = 1000  # beyond that, a batch is scored on its own classes and about this many others
-ENOUGH = 40_000_000  # terms seen: long texts teach as much in fewer epochs
+ENOUGH = 50_000_000  # terms seen: long texts teach as much in fewer epochs
 
 
 class Batch(NamedTuple):

@@ -7,7 +7,6 @@ from torch.nn import functional
 
 from lsinet.nn.blend import MEMBERS, Blend, Candidates
 
-STEPS = 240
 BATCH = 96  # records for each member
 RATE = 0.03
 
@@ -20,9 +19,10 @@ def fit_blend(blend: Blend, candidates: Candidates, hits: np.ndarray) -> Tensor:
     seen = signals[present] if present.any() else signals.flatten(0, 1)
     blend.mean, blend.spread = seen.mean(0), seen.std(0, correction=0) + 0.01
 
+    steps = min(600, max(200, len(seen) // 500))
     own = torch.arange(records, device=device) % MEMBERS
     drawn = torch.multinomial(
-        (own != torch.arange(MEMBERS, device=device)[:, None]).float() + (records == 1), STEPS * BATCH, True
+        (own != torch.arange(MEMBERS, device=device)[:, None]).float() + (records == 1), steps * BATCH, True
     )
     linear = [blend.log_slopes, blend.offset]
     rest = [blend.entry, blend.own, blend.rivals, blend.exit]
@@ -34,7 +34,7 @@ def fit_blend(blend: Blend, candidates: Candidates, hits: np.ndarray) -> Tensor:
     optimiser = torch.optim.AdamW(groups, RATE, betas=(0.9, 0.99), fused=True)
     for step, rows in enumerate(drawn.split(BATCH, 1)):
         for group, rate in zip(optimiser.param_groups, (2 * RATE, RATE), strict=True):
-            group["lr"] = rate * min((step + 1) / 15, 1 - step / STEPS)
+            group["lr"] = rate * min((step + 1) / 15, 1 - step / steps)
         logits = blend.logits(signals[rows], present[rows])
         optimiser.zero_grad()
         functional.binary_cross_entropy_with_logits(logits, truth[rows], present[rows].float()).backward()

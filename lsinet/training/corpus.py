@@ -1,7 +1,7 @@
 """The training data as matrices."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
@@ -9,8 +9,8 @@ from scipy.sparse import csr_array, vstack
 from lsinet.config import Config
 from lsinet.errors import InputError
 from lsinet.features.classes import Classes
-from lsinet.features.ragged import matrix
-from lsinet.features.tfidf import TfIdf
+from lsinet.features.ragged import matrix, row_numbers
+from lsinet.features.tfidf import KINDS, PAIR, TfIdf
 from lsinet.features.tokens import tokenise
 from lsinet.features.vectoriser import Vectoriser
 from lsinet.model.store import Store, fingerprints, whole_terms
@@ -84,8 +84,21 @@ class Corpus:
         own = matrix(self.named[used], np.arange(len(used) + 1, dtype=np.int32), labels.shape[1])
         return vstack([terms, self.names[used]], format="csr"), vstack([labels, own], format="csr")
 
+    def as_if_new(self, rows: np.ndarray) -> Inputs:
+        """Records without the terms that the model would lack without them, as it does a new record's."""
+        inputs, kinds = self.inputs[rows], self.vectoriser.tfidf.kinds
+        terms, everything = inputs.terms, (self.inputs.terms, self.background, self.names)
+        records = sum(np.bincount(part.indices, minlength=terms.shape[1]) for part in everything)
+        own = np.flatnonzero(np.asarray(records)[: len(kinds)] <= 1 + (kinds == KINDS.index(PAIR)))
+        columns = np.where(np.isin(terms.indices, own), -1, terms.indices)
+        terms = matrix(columns, terms.indptr, terms.shape[1], terms.data)
+        weighted = terms.indices < len(kinds)  # the rest are an encoder's
+        row = row_numbers(terms)[weighted]
+        terms.data[weighted] /= np.sqrt(np.bincount(row, terms.data[weighted] ** 2))[row]
+        return replace(inputs, terms=terms)
+
     def fingerprint(self) -> str:
         matrices = (self.inputs.terms, self.store.labels, self.background, self.names)
         parts = [part for one in matrices for part in (one.indices, one.indptr)]
-        parts += [self.context.basis] if self.context else []
+        parts += [self.store.works, *([self.context.basis] if self.context else [])]
         return "".join(f"{zlib.crc32(part):08x}" for part in parts)

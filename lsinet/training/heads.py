@@ -7,9 +7,9 @@ from scipy.sparse import csr_array
 from lsinet.config import Config
 from lsinet.features.ragged import row_numbers, strongest
 from lsinet.nn.classifier import Classifier
-from lsinet.nn.linear import Ridge
 from lsinet.nn.sparse import Rows
 from lsinet.training.corpus import Corpus
+from lsinet.training.least_squares import LeastSquares
 from lsinet.training.module import LSINet
 from lsinet.training.self_training import SelfTraining
 
@@ -37,8 +37,8 @@ def assemble(
         )
     if classifier.linear is not None:
         head, targets = classifier.linear, torch.from_numpy(labels.toarray()).to(module.device)
-        # Ridge estimates probabilities; 8 p - 4 is about their logit.
-        head.weights, head.bias = 8 * Ridge(terms, module.device).weights(targets), 8 * targets.mean(0) - 4
+        weights, bias = LeastSquares(terms, module.device).fit(2 * targets - 1, steps=5, hinge=True)
+        head.weights, head.bias = weights.mul_(4), 4 * bias  # about the logit of such a margin
         head.classes = torch.arange(classes, device=module.device)
     if teaching and classifier.student is not None:
         teaching.fit(classifier.student, rows)
@@ -60,7 +60,10 @@ def _counts(corpus: Corpus, rows: np.ndarray) -> np.ndarray:
     named = corpus.inputs.named[rows[record], slot]
     true = row_numbers(labels).astype(np.int64) * width + labels.indices
     parts = (labels.indices, named, named[np.isin(record * width + named, true)])
-    return np.stack([np.bincount(part, minlength=width) for part in parts], 1).astype(np.float32)
+    counts = np.stack([np.bincount(part, minlength=width) for part in parts], 1).astype(np.float32)
+    # The blend learns from a part of the records, and must meet counts as large as all of them will give.
+    counts[:, 0] += (counts[:, 0] - 1).clip(min=0) * (len(corpus.store) / len(rows) - 1)
+    return counts
 
 
 def _associations(terms: csr_array, labels: csr_array, countable: int) -> csr_array:

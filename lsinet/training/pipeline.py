@@ -41,7 +41,7 @@ def fit(corpus: Corpus, config: Config, run: Run) -> Model:
         rows = np.setdiff1d(everything, held, assume_unique=True)
         stage = "network" if len(sets) == 1 else f"fold-{number}"
         module, share = train_network(lsi, corpus, rows, config, run, stage, held)
-        found.append(assemble(module, corpus, rows, config, teaching).candidates(corpus.inputs[held]))
+        found.append(assemble(module, corpus, rows, config, teaching).candidates(corpus.as_if_new(held)))
         shares.append(share)
     if len(sets) == 1:
         catch_up(module, corpus, sets[0], config, run)

@@ -44,7 +44,8 @@ class Run:
         if self.folder:
             self._claim(self.folder, {"settings": config.flat() | {"seed": self.seed}, "data": data}, resume)
             self.logger = TensorBoardLogger(self.folder, name="tensorboard", default_hp_metric=False)
-            self.logger.log_hyperparams(config.flat() | {"seed": self.seed})
+            # TensorBoard gets settings only beside a score, which is not known yet.
+            self.logger.log_hyperparams(config.flat() | {"seed": self.seed}, {"held_out/micro_f1": torch.nan})
         for name in ("lightning.pytorch", "lightning.fabric"):
             logging.getLogger(name).setLevel(logging.ERROR)
         try:
@@ -148,7 +149,7 @@ class _Files(TorchCheckpointIO):
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
         save_checkpoint(checkpoint, Path(path))
 
-    def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> dict[str, Any]:  # type: ignore[override]
+    def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> dict[str, Any]:
         try:
             return torch.load(path, "cpu", weights_only=True)
         except Exception as error:  # the unpickler raises many kinds
@@ -193,13 +194,13 @@ class _Bar(Callback):
         self.bar.update(self.task, total=trainer.num_training_batches * (trainer.max_epochs or 1))
         self.bar.start()
 
-    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:  # type: ignore[override]
+    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
         self.bar.update(self.task, completed=trainer.global_step)
 
     def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
         self.bar.update(self.task, total=trainer.global_step)
         self.on_exception()
 
-    def on_exception(self, *_: Any) -> None:  # type: ignore[override]
+    def on_exception(self, *_: Any) -> None:
         if not self.bar.disable:
             self.bar.stop()

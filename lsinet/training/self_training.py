@@ -9,50 +9,51 @@ import torch
 from scipy.sparse import csr_array, hstack, vstack
 from torch import Tensor
 
-from lsinet.nn.linear import LinearHead, Ridge
+from lsinet.nn.linear import LinearHead
 from lsinet.nn.lsi import LSI, unit_length
 from lsinet.nn.sparse import Rows
 from lsinet.training.corpus import Corpus
+from lsinet.training.least_squares import LeastSquares
 from lsinet.training.run import Run
 
 DIMENSIONS = 300
 MOST_CLASSES = 128  # the commonest; rarer ones have too few records to class anything by
 ROUNDS = 2
 TEMPERATURE = 0.3
-STEPS = 20
+STEPS = 8
 
 
 class SelfTraining:
     def __init__(self, corpus: Corpus, run: Run) -> None:
         self.corpus, self.device = corpus, run.device
         own, together = corpus.inputs.terms, vstack([corpus.inputs.terms, corpus.background], format="csr")
-        lsi = LSI(min(DIMENSIONS, *together.shape), iterations=1, seed=run.seed).to(run.device).fit(together)
+        lsi = LSI(DIMENSIONS, iterations=1, seed=run.seed).to(run.device).fit(together, quiet=True)
         # The first dimension only says how ordinary a text is.
         self.space = unit_length(lsi(Rows.of(together))[:, 1:] * lsi.singular_values[1:])
         self.own_space, self.background_space = self.space.split([own.shape[0], corpus.background.shape[0]])
         # Terms and an encoder's dimensions are learnt apart, or the second would only copy the teacher.
         self.text, terms = Rows.of(corpus.background).to(run.device), len(corpus.vectoriser.tfidf.idf)
         views = [corpus.background[:, :terms], corpus.background[:, terms:]]
-        self.students = [Ridge(view, run.device) for view in views if view.shape[1]]
+        self.students = [LeastSquares(view, run.device) for view in views if view.shape[1]]
 
     def fit(self, head: LinearHead, rows: np.ndarray) -> None:
         labels, terms = self.corpus.store.labels[rows], self.corpus.inputs.terms[rows]
         classes = np.argsort(-labels.sum(axis=0), kind="stable")[:MOST_CLASSES]
         targets = torch.from_numpy(labels[:, classes].toarray()).to(self.device)
         own, background = self.own_space[rows], self.background_space
-        teacher = Ridge(hstack([terms, csr_array(own.cpu().numpy())], format="csr"), self.device)
+        teacher = LeastSquares(hstack([terms, csr_array(own.cpu().numpy())], format="csr"), self.device)
         gram = background.T @ background + torch.eye(background.shape[1], device=self.device)
 
         # What the guesses of one round say in the LSI space is the next round's starting point.
         start = background.new_zeros(background.shape[1], len(classes))
         for _ in range(ROUNDS):
-            by_term, by_space = teacher.weights(targets - own @ start, STEPS).split(
+            by_term, by_space = teacher.fit(targets - own @ start, 2 * STEPS)[0].split(
                 [terms.shape[1], own.shape[1]]
             )
             guesses = _balanced(self.text @ by_term + background @ (by_space + start), targets.mean(0))
             start = torch.linalg.solve(gram, background.T @ (guesses - guesses.mean(0)))
 
-        weights = torch.cat([student.weights(guesses, STEPS) for student in self.students])
+        weights = torch.cat([student.fit(guesses, STEPS)[0] for student in self.students])
         scores = Rows.of(terms).to(self.device) @ weights
         scale = 2 / scores.std(correction=0).clamp_min(1e-6)
         head.weights, head.bias = weights * scale, scores.mean(0) * -scale

@@ -12,7 +12,7 @@ from lsinet.readers.marc import ANSEL, END_OF_FIELD, END_OF_RECORD, MARC8, Marc,
 from lsinet.readers.source import log
 from lsinet.records import MarcField, MarcSource
 from lsinet.schema import Schema
-from lsinet.writers.marc_fields import UNCONTROLLED, enriched, target_parts
+from lsinet.writers.marc_fields import UNCONTROLLED, enriched, target_parts, without_rejected
 from lsinet.writers.outcome import Outcome
 
 _TO_MARC8 = {chr(point): bytes([byte]) for byte, (point, _) in ANSEL.items() if byte > 0xA0}
@@ -32,7 +32,8 @@ def records(file: IO[bytes], schema: Schema, as_xml: bool) -> Iterator[Callable[
                 f"Record {name} is not MARC, so MARC cannot be written. Write .csv, .xlsx or .jsonl."
             )
         marc: Marc = source.record
-        fields = enriched(marc.fields, outcome.added, schema) if outcome.added else marc.fields
+        fields = without_rejected(marc.fields, outcome.result.rejected, schema)
+        fields = enriched(fields, outcome.added, schema) if outcome.added else fields
         try:
             file.write(_xml(marc, fields) if as_xml else _iso2709(marc, fields))
         except ValueError as error:

@@ -1,5 +1,6 @@
 """A class as a MARC field, and a record's fields with the new ones and their provenance among them."""
 
+from collections.abc import Callable
 from datetime import date
 
 from lsinet.readers import marc_fields
@@ -11,6 +12,7 @@ from lsinet.vocabulary import URI
 
 UNCONTROLLED = Part("653")  # for a model whose target is not a MARC field
 _PROCESS = "lsinet"  # in 883 $a
+_CALL_NUMBERS = ("050", "090")
 _DEFAULT_INDICATORS = {"050": " 4", "082": "04", "083": "0 "}
 
 
@@ -108,7 +110,33 @@ def _without_guess(fields: list[MarcField], name: str, new: MarcField, schema: S
         }
         return bool(links(field) & machine) and (keys == {key} or _unlinked(field) == new)
 
-    kept = [field for field in fields if not is_guess(field)]
-    freed = {link for field in fields if is_guess(field) for link in links(field)}
+    return _without(fields, is_guess)
+
+
+def is_among(value: str, names: list[str], schema: Schema) -> bool:
+    """Whether a value of the target, as a file holds it, stands for none but these classes."""
+    target = schema.fields.target
+    own = {schema.key(target, name) for name in schema.classes(value)} if names else set()
+    return bool(own) and own <= {schema.key(target, name) for name in names}
+
+
+def without_rejected(fields: list[MarcField], rejected: list[str], schema: Schema) -> list[MarcField]:
+    """A field goes if a person rejected all that it says. A cataloguer's call number or keyword stays."""
+    if not rejected:
+        return fields
+    machine, parts = machine_links(fields), target_parts(schema)
+
+    def is_rejected(field: MarcField) -> bool:
+        values = [value for value, *_ in marc_fields.select(parts, [field])]
+        stays = (field.tag in _CALL_NUMBERS or parts[0] is UNCONTROLLED) and not links(field) & machine
+        return bool(values) and not stays and all(is_among(value, rejected, schema) for value in values)
+
+    return _without(fields, is_rejected)
+
+
+def _without(fields: list[MarcField], goes: Callable[[MarcField], bool]) -> list[MarcField]:
+    """An 883 goes with the last field that it describes."""
+    kept = [field for field in fields if not goes(field)]
+    freed = {link for field in fields if goes(field) for link in links(field)}
     freed -= {link for field in kept if field.tag != "883" for link in links(field)}
     return [field for field in kept if not (field.tag == "883" and links(field) and links(field) <= freed)]

@@ -6,7 +6,7 @@ from lsinet.readers import marc_fields
 from lsinet.records import MarcSource, Record
 from lsinet.schema import Schema
 from lsinet.suggestions import Result, Suggestion
-from lsinet.writers.marc_fields import UNCONTROLLED, keywords, target_parts
+from lsinet.writers.marc_fields import UNCONTROLLED, is_among, keywords, target_parts, without_rejected
 
 MORE_LIKELY_RIGHT = 0.5
 
@@ -22,18 +22,19 @@ class Outcome:
 def decide(record: Record, result: Result, schema: Schema, all_records: bool) -> Outcome:
     """What a person accepted is always added; what the model assigned, only if it is probably right."""
     target = schema.fields.target or ""
-    likely = [
+    likely = result.accepted or [
         one for one in result.suggestions if one.accepted or (one.assigned and one.score >= MORE_LIKELY_RIGHT)
     ]
-    indexed, present, by_people = bool(record.targets), record.targets, record.targets
+    present = by_people = [name for name in record.targets if not is_among(name, result.rejected, schema)]
+    indexed = bool(present)
     if isinstance(record.source, MarcSource) and record.source.record:
         # Machine-made fields are not read as indexing, but they are there, and must not be made twice.
-        fields = marc_fields.select(marc_fields.parse(target), record.source.record.fields)
-        values = [value for value, *_ in fields]
+        fields = without_rejected(record.source.record.fields, result.rejected, schema)
+        values = [value for value, *_ in marc_fields.select(marc_fields.parse(target), fields)]
         indexed, present = bool(values), [name for value in values for name in schema.classes(value)]
         if target_parts(schema)[0] is UNCONTROLLED and not indexed:
             names = [one.id for one in likely]
-            indexed, present, by_people = keywords(record.source.record.fields, names, schema)
+            indexed, present, by_people = keywords(fields, names, schema)
 
     def among(name: str, names: list[str]) -> bool:
         return any(schema.key(target, name) == schema.key(target, other) for other in names)

@@ -12,11 +12,11 @@ from typing import IO, Any
 
 from lsinet.errors import InputError
 from lsinet.readers.json import Number
-from lsinet.readers.names import ABSENT, look_up
+from lsinet.readers.names import ABSENT, answers_to, look_up, plain
 from lsinet.readers.stream import CELL_SEPARATOR
 from lsinet.readers.values import BadValueError, strings
-from lsinet.records import Record
 from lsinet.schema import Schema
+from lsinet.writers.marc_fields import is_among
 from lsinet.writers.outcome import Outcome
 
 COLUMNS = ("lsinet_classes", "lsinet_suggestions", "lsinet_labels", "lsinet_scores", "lsinet_note")
@@ -45,19 +45,26 @@ def guarded(cell: str) -> str:
     return "'" + cell if _FORMULA.match(cell) else cell
 
 
-def _row(record: Record, schema: Schema) -> dict[str, Any]:
-    """The row that the record came from, or else the fields that were read."""
-    fields = schema.fields
+def _row(outcome: Outcome, schema: Schema) -> dict[str, Any]:
+    """The row that the record came from, or else the fields that were read, less rejected classes."""
+    record, rejected, fields = outcome.record, outcome.result.rejected, schema.fields
     if isinstance(record.source, dict):
         row = {str(name): value for name, value in record.source.items()}
     else:
         row = {fields.title: record.title, **record.text, **record.terms, fields.target or "": record.targets}
+    if any(is_among(name, rejected, schema) for name in record.targets):
+        between = re.escape(schema.reading.between or "") or CELL_SEPARATOR.pattern
+        for column in (column for column in row if plain(fields.target) in answers_to(column)):
+            cell = row[column]
+            is_split = isinstance(cell, str) and not is_among(cell, rejected, schema)
+            values = filter(None, map(str.strip, re.split(between, cell) if is_split else strings(cell)))
+            row[column] = [value for value in values if not is_among(value, rejected, schema)]
     return {fields.id: record.id, **row} if look_up(row, fields.id) is ABSENT else row
 
 
 def with_suggestions(outcome: Outcome, schema: Schema) -> str:
     """A JSON object that reads as the same record: a cell of several descriptors becomes a list."""
-    row, terms = _row(outcome.record, schema), outcome.record.terms
+    row, terms = _row(outcome, schema), outcome.record.terms
     lists = {
         field: terms[field] for field in terms if len(terms[field]) > 1 and type(row.get(field)) is not list
     }
@@ -77,14 +84,15 @@ def _cells(outcome: Outcome, schema: Schema) -> dict[str, str]:
 
     suggestions = outcome.result.suggestions
     note = "indexed already" if outcome.indexed else outcome.result.reason or "no class is likely enough"
+    rejected = outcome.result.rejected
     results = (
         [suggestion.id for suggestion in outcome.added],
         [suggestion.id for suggestion in suggestions],
         [suggestion.label or suggestion.id for suggestion in suggestions],
         [f"{suggestion.score:.2f}" for suggestion in suggestions],
-        "" if outcome.added else note,
+        f"rejected: {separator.join(rejected)}" if rejected else "" if outcome.added else note,
     )
-    row = _row(outcome.record, schema) | dict(zip(COLUMNS, results, strict=True))
+    row = _row(outcome, schema) | dict(zip(COLUMNS, results, strict=True))
     cells = {name: cell(value) for name, value in row.items()}
     splits = re.compile(re.escape(separator)) if schema.reading.between else CELL_SEPARATOR
     for field, values in (

@@ -81,9 +81,8 @@ function setMark(at, mark) {
   const row = item.rows[at];
   if (!row) return;
   item.selected = at;
-  const stays = row.inRecord && mark !== "accepted" ? " The model learns that, but the download keeps it." : "";
   const verb = { accepted: "Accepted", rejected: "Rejected" }[mark] ?? "Unmarked";
-  change(`${verb} ${row.label}.${stays}`, () => (mark ? item.marks.set(row.id, mark) : item.marks.delete(row.id)));
+  change(`${verb} ${row.label}.`, () => (mark ? item.marks.set(row.id, mark) : item.marks.delete(row.id)));
   select(at);
 }
 
