@@ -11,7 +11,7 @@ demo: install
 	"$(BIN)/lsinet" demo
 
 test: lint
-	PATH="$(BIN):$$PATH" pytest
+	PATH="$(BIN):$$PATH" "$(BIN)/pytest"
 
 lint: $(VENV)/.installed-dev
 	"$(BIN)/ruff" check .
