@@ -49,9 +49,8 @@ def _candidates(corpus: Corpus) -> int:
     """More where classes are many, and enough for records that have many classes each."""
     labels = corpus.store.labels
     usual = int(np.quantile(np.diff(labels.indptr), 0.99))
-    return min(
-        labels.shape[1], max(12 if labels.shape[1] < 500 else 20 if labels.shape[1] < 5000 else 32, 2 * usual)
-    )
+    classes = labels.shape[1]
+    return min(classes, max(12 if classes < 500 else 20 if classes < 5000 else 48, 2 * usual))
 
 
 def _counts(corpus: Corpus, rows: np.ndarray) -> np.ndarray:
