@@ -32,12 +32,16 @@ class FeatureConfig(Section):
 
 
 class LSIConfig(Section):
-    dimensions: Size = 128
+    dimensions: Count = 0
     solver: Literal["auto", "tuned", "lowrank"] = "auto"
     iterations: Count = 1
     sample: Count = 10_000
     trainable: bool = True
     learning_rate: Rate = 0.1
+
+    def size(self, records: int, classes: int) -> int:
+        """Unless set: where many records have few classes, 64 dimensions do as well as 128, and faster."""
+        return self.dimensions or (64 if classes <= 64 and records >= 5000 else 128)
 
 
 class NetworkConfig(Section):

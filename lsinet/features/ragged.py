@@ -39,7 +39,11 @@ def matrix(
     values = np.ones(len(columns), np.float32) if values is None else values
     if len(columns) and columns.min() < 0:
         kept = columns >= 0
-        columns, values, starts = columns[kept], values[kept], starts_of(kept)[starts]
+        columns, values, starts = (
+            columns[kept],
+            values[kept],
+            starts - np.flatnonzero(~kept).searchsorted(starts).astype(np.int32),
+        )
     return csr_array((values, columns, starts), (len(starts) - 1, width))
 
 
@@ -88,9 +92,15 @@ def strongest(rows: csr_array, most: int) -> csr_array:
     crowded = np.flatnonzero(np.repeat(lengths > most, lengths))
     if not len(crowded):
         return rows
-    row = row_numbers(rows)[crowded].astype(np.int64)
-    # The bits of a positive float sort as the float does.
-    order = np.argsort((row << 32) - rows.data[crowded].astype(np.float32).view(np.int32), kind="stable")
+    sizes = lengths[lengths > most]
+    firsts = starts_of(sizes)[:-1]
+    # The bits of a positive float sort as the float does, so one plain sort orders every row.
+    keys = (firsts.repeat(sizes).astype(np.int64) << 32) - rows.data[crowded].astype(np.float32).view(
+        np.int32
+    )
+    last = np.sort(keys)[firsts + most - 1].repeat(sizes)
+    better, ties = keys < last, starts_of(keys == last)
+    room = most - np.add.reduceat(better, firsts, dtype=np.int32) + ties[firsts]
     columns = rows.indices.copy()
-    columns[crowded[order][crowded - rows.indptr[row] >= most]] = -1
+    columns[crowded[~better & ((keys > last) | (ties[1:] > room.repeat(sizes)))]] = -1
     return matrix(columns, rows.indptr, rows.shape[1], rows.data)

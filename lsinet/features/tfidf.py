@@ -3,9 +3,10 @@
 Zelikovitz and Marquez write log(TF), which is zero for a word that occurs once, as most of a title's do.
 """
 
+from array import array
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -130,12 +131,14 @@ def _count(
     if config.parts:
         for found, name in zip(terms, tokens.name_list, strict=True):
             found += _parts(name) if name else ()
-    terms += (
-        [WORD + word, *map(GRAM.__add__, grams(word) if config.grams else ())] for word in tokens.word_list
-    )
-    columns, starts = encode(terms, column)
-    units = beside(tokens.descriptors, tokens.words)
-    return units @ matrix(columns, starts, width()), columns[starts[:-1]]
+    columns, starts = (array("i", part.tobytes()) for part in encode(terms, column))
+    gram_column = cache(lambda gram: column(GRAM + gram))
+    for word in tokens.word_list:
+        columns.append(column(WORD + word))
+        columns.extend(map(gram_column, grams(word) if config.grams else ()))
+        starts.append(len(columns))
+    found, first = np.asarray(columns), np.asarray(starts)
+    return beside(tokens.descriptors, tokens.words) @ matrix(found, first, width()), found[first[:-1]]
 
 
 def _pairs(tokens: Tokens, wholes: np.ndarray, config: FeatureConfig) -> tuple[np.ndarray, np.ndarray]:

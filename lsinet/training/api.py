@@ -89,7 +89,7 @@ def train(
                 corpus.vectoriser.tfidf,
                 corpus.store.descriptor_list,
                 corpus.inputs.terms,
-                chosen.lsi.dimensions,
+                chosen.lsi.size(*corpus.store.labels.shape),
             )
         judged = read_judgements(judgements, queries, corpus) if judgements else None
         if place:

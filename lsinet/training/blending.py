@@ -19,7 +19,9 @@ def fit_blend(blend: Blend, candidates: Candidates, hits: np.ndarray) -> Tensor:
     seen = signals[present] if present.any() else signals.flatten(0, 1)
     blend.mean, blend.spread = seen.mean(0), seen.std(0, correction=0) + 0.01
 
-    steps = min(600, max(200, len(seen) // 500))
+    used = present.any(0) | ~present.any()  # the places for classes found by name alone are often all empty
+    signals, present, truth = signals[:, used], present[:, used], truth[:, used]
+    steps = min(400, max(200, len(seen) // 500))
     own = torch.arange(records, device=device) % MEMBERS
     drawn = torch.multinomial(
         (own != torch.arange(MEMBERS, device=device)[:, None]).float() + (records == 1), steps * BATCH, True

@@ -29,7 +29,8 @@ def fit_lsi(corpus: Corpus, config: Config, run: Run) -> LSI:
     if 0 < settings.sample < terms.shape[0]:  # the training records have the first claim
         order = np.random.default_rng(run.seed).permutation(terms.shape[0])
         terms = terms[order[np.argsort(order >= len(corpus.store), kind="stable")[: settings.sample]]]
-    lsi = LSI(settings.dimensions, settings.solver, settings.iterations, run.seed).to(run.device).fit(terms)
+    size = settings.size(*corpus.store.labels.shape)
+    lsi = LSI(size, settings.solver, settings.iterations, run.seed).to(run.device).fit(terms)
     for place, value in enumerate(lsi.singular_values.tolist(), 1):
         run.record({"lsi/singular_values": value}, place)
     return lsi

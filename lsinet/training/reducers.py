@@ -17,7 +17,7 @@ def fit_rival(corpus: Corpus, records: csr_array, config: Config, run: Run) -> L
     basis = (
         torch.from_numpy(corpus.context.basis)
         if corpus.context
-        else compress(records, corpus.vectoriser.tfidf, config.lsi.dimensions, run)
+        else compress(records, corpus.vectoriser.tfidf, config.lsi.size(*corpus.store.labels.shape), run)
     )
     layer = LSI(basis.shape[1]).to(run.device)
     layer.basis = basis.to(run.device)
