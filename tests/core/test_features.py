@@ -69,7 +69,7 @@ def test_a_config_file_is_read_as_it_was_meant(tmp_path):
     [
         ("default", {"lsi.dimension": 5}, 'nearest known one is "lsi.dimensions"'),
         ("default", {"neighbours": 5}, '"knn.neighbours"'),
-        ("default", {"lsi.dimensions": 0}, '"lsi.dimensions" cannot be 0'),
+        ("default", {"lsi.dimensions": -1}, '"lsi.dimensions" cannot be -1'),
         ("default", {"network.learning_rate": "nan"}, "cannot be 'nan'"),
         ("mandl", {"network.enabled": False}, "needs a head"),
         ("mandel", {}, "default, encoder, mandl, zelikovitz"),
