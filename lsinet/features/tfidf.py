@@ -137,8 +137,8 @@ def _count(
         columns.append(column(WORD + word))
         columns.extend(map(gram_column, grams(word) if config.grams else ()))
         starts.append(len(columns))
-    found, first = np.asarray(columns), np.asarray(starts)
-    return beside(tokens.descriptors, tokens.words) @ matrix(found, first, width()), found[first[:-1]]
+    flat, first = np.asarray(columns), np.asarray(starts)
+    return beside(tokens.descriptors, tokens.words) @ matrix(flat, first, width()), flat[first[:-1]]
 
 
 def _pairs(tokens: Tokens, wholes: np.ndarray, config: FeatureConfig) -> tuple[np.ndarray, np.ndarray]:
