@@ -17,12 +17,14 @@ from lsinet.model import Model, folder
 from lsinet.model.decisions import DecisionLog
 from lsinet.nn.device import choose_device
 from lsinet.records import Record
+from lsinet.schema import Schema
 from lsinet.training.context import context_vectors
 from lsinet.training.corpus import Corpus
 from lsinet.training.cosimir import train_cosimir
 from lsinet.training.judgements import read_judgements
 from lsinet.training.pipeline import fit
 from lsinet.training.run import Run
+from lsinet.training.self_training import SelfTraining
 
 log = logging.getLogger("lsinet")
 
@@ -81,7 +83,7 @@ def train(
         schema.observe(records)
         unlabelled = [] if background is None else list(readers.read(background, schema, role="background"))
         unlabelled = chosen_background(records, unlabelled, schema, chosen)
-        corpus = Corpus.build(records, unlabelled, schema, chosen, run.device.type)
+        corpus, teaching = _with_background(records, unlabelled, schema, chosen, run)
         del records, unlabelled
         if chosen.reducer == "context":
             corpus.context = context_vectors(
@@ -95,7 +97,7 @@ def train(
         if place:
             stack.enter_context(folder.writing(place))
         stack.enter_context(run.started(chosen, corpus.fingerprint(), resume))
-        model = fit(corpus, chosen, run)
+        model = fit(corpus, chosen, run, teaching)
         if corpus.context:
             model.training["categories"] = corpus.context.categories
         if chosen.search.cosimir:
@@ -105,6 +107,20 @@ def train(
         if place:
             model.save(place)
     return model
+
+
+def _with_background(
+    records: list[Record], background: list[Record], schema: Schema, config: Config, run: Run
+) -> tuple[Corpus, SelfTraining | None]:
+    """Unrelated text is left out altogether, as even its word counts would do harm."""
+    corpus = Corpus.build(records, background, schema, config, run.device.type)
+    if not (config.background.self_training and corpus.background.nnz):
+        return corpus, None
+    teaching = SelfTraining(corpus, run)
+    if teaching.is_related():
+        return corpus, teaching
+    log.warning("Left out the background: what it teaches does not hold for the labelled records.")
+    return Corpus.build(records, [], schema, config, run.device.type), None
 
 
 def usable(records: Iterable[Record], target: str) -> list[Record]:

@@ -24,7 +24,7 @@ from lsinet.training.self_training import SelfTraining
 log = logging.getLogger("lsinet")
 
 
-def fit(corpus: Corpus, config: Config, run: Run) -> Model:
+def fit(corpus: Corpus, config: Config, run: Run, teaching: SelfTraining | None) -> Model:
     store, vectoriser = corpus.store, corpus.vectoriser
     (records, classes), everything = store.labels.shape, np.arange(len(store))
     terms = corpus.inputs.terms.shape[1]
@@ -32,9 +32,6 @@ def fit(corpus: Corpus, config: Config, run: Run) -> Model:
     if config.knn.enabled and (keys := store.keys.max() + 1) < config.knn.neighbours:
         log.warning("The data has only %d neighbours; %d were asked for.", keys, config.knn.neighbours)
     lsi = fit_lsi(corpus, config, run)
-    teaching = (
-        SelfTraining(corpus, run) if config.background.self_training and corpus.background.nnz else None
-    )
 
     sets, found, shares = held_out_sets(store.works, config.held_out, run.seed), [], []
     for number, held in enumerate(sets, 1):

@@ -21,11 +21,12 @@ MOST_CLASSES = 128  # the commonest; rarer ones have too few records to class an
 ROUNDS = 2
 TEMPERATURE = 0.3
 STEPS = 8
+TRIED = 10_000  # labelled records that judge the background
 
 
 class SelfTraining:
     def __init__(self, corpus: Corpus, run: Run) -> None:
-        self.corpus, self.device = corpus, run.device
+        self.corpus, self.device, self.seed = corpus, run.device, run.seed
         own, together = corpus.inputs.terms, vstack([corpus.inputs.terms, corpus.background], format="csr")
         lsi = LSI(DIMENSIONS, iterations=1, seed=run.seed).to(run.device).fit(together, quiet=True)
         # The first dimension only says how ordinary a text is.
@@ -35,6 +36,23 @@ class SelfTraining:
         self.text, terms = Rows.of(corpus.background).to(run.device), len(corpus.vectoriser.tfidf.idf)
         views = [corpus.background[:, :terms], corpus.background[:, terms:]]
         self.students = [LeastSquares(view, run.device) for view in views if view.shape[1]]
+
+    def is_related(self) -> bool:
+        """Whether what the background teaches comes near what the labels alone do, on records that neither
+        saw. Related text passes them where labels are few; unrelated text falls short by about 40%.
+        """
+        labels, terms = self.corpus.store.labels, self.corpus.inputs.terms
+        halves = np.array_split(np.random.default_rng(self.seed).permutation(labels.shape[0])[:TRIED], 2)
+        head, right = LinearHead(labels.shape[1]), np.zeros(2)
+        for rows, held in (halves, halves[::-1]):
+            self.fit(head, rows)
+            classes, tried = head.classes.cpu().numpy(), Rows.of(terms[held]).to(self.device)
+            targets = torch.from_numpy(labels[rows][:, classes].toarray()).to(self.device)
+            alone = LeastSquares(terms[rows], self.device).fit(targets, STEPS)
+            for number, (weights, bias) in enumerate([(head.weights, head.bias), alone]):
+                right[number] += labels[held, classes[(tried @ weights + bias).argmax(1).cpu().numpy()]].sum()
+        taught, untaught = right
+        return bool(taught >= min(0.85 * untaught, untaught - np.sqrt(untaught)))  # the second is chance
 
     def fit(self, head: LinearHead, rows: np.ndarray) -> None:
         labels, terms = self.corpus.store.labels[rows], self.corpus.inputs.terms[rows]

@@ -17,3 +17,13 @@ def test_background_text_raises_zelikovitzs_recipe_on_300_titles(corpora):
         for background in (None, folder / "background.jsonl.gz")
     )
     assert with_it - without >= 0.04
+
+
+def test_unrelated_background_is_left_out(corpora):
+    titles = corpora / "tib-titles"
+    options = {"text": "title", "target": "domain", "settings": {"held_out.folds": 2}}
+    alone = lsinet.train(titles / "train-300.jsonl.gz", **options)
+    unrelated = corpora / "gutenberg" / "test.jsonl.gz"
+    offered = lsinet.train(titles / "train-300.jsonl.gz", background=unrelated, **options)
+    assert offered.info()["background_records"] == 0
+    assert offered.suggest({"title": "Quantum optics"}) == alone.suggest({"title": "Quantum optics"})
