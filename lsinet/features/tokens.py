@@ -26,16 +26,6 @@ class Tokens:
     words: csr_array  # rows × word_list, in reading order
     word_list: list[str]
 
-    def first(self, records: int) -> "Tokens":
-        rows = self.starts[records]
-        return replace(
-            self,
-            starts=self.starts[: records + 1],
-            is_text=self.is_text[:rows],
-            descriptors=self.descriptors[:rows],
-            words=self.words[:rows],
-        )
-
     def take(self, records: np.ndarray) -> "Tokens":
         counts = np.diff(self.starts)[records]
         starts = starts_of(counts)

@@ -55,7 +55,7 @@ class Corpus:
                 "No descriptor or word is left to learn from: none both occurs in "
                 f"{config.features.min_records} records (features.min_records) and tells records apart."
             )
-        tokens = tokens.first(count)
+        tokens = tokens.take(np.arange(count))
         vectoriser = Vectoriser(config, tfidf, classes, device)
         terms = vectoriser.with_encoder(everything, terms)
         own = terms if count == terms.shape[0] else terms[:count]

@@ -30,8 +30,10 @@ class SelfTraining:
         own, together = corpus.inputs.terms, vstack([corpus.inputs.terms, corpus.background], format="csr")
         lsi = LSI(DIMENSIONS, iterations=1, seed=run.seed).to(run.device).fit(together, quiet=True)
         # The first dimension only says how ordinary a text is.
-        self.space = unit_length(lsi(Rows.of(together))[:, 1:] * lsi.singular_values[1:])
-        self.own_space, self.background_space = self.space.split([own.shape[0], corpus.background.shape[0]])
+        space = unit_length(lsi(Rows.of(together))[:, 1:] * lsi.singular_values[1:])
+        self.own_space, self.background_space = space.split([own.shape[0], corpus.background.shape[0]])
+        ridge = torch.eye(space.shape[1], device=run.device)
+        self.gram = self.background_space.T @ self.background_space + ridge
         # Terms and an encoder's dimensions are learnt apart, or the second would only copy the teacher.
         self.text, terms = Rows.of(corpus.background).to(run.device), len(corpus.vectoriser.tfidf.idf)
         views = [corpus.background[:, :terms], corpus.background[:, terms:]]
@@ -60,7 +62,6 @@ class SelfTraining:
         targets = torch.from_numpy(labels[:, classes].toarray()).to(self.device)
         own, background = self.own_space[rows], self.background_space
         teacher = LeastSquares(hstack([terms, csr_array(own.cpu().numpy())], format="csr"), self.device)
-        gram = background.T @ background + torch.eye(background.shape[1], device=self.device)
 
         # What the guesses of one round say in the LSI space is the next round's starting point.
         start = background.new_zeros(background.shape[1], len(classes))
@@ -69,7 +70,7 @@ class SelfTraining:
                 [terms.shape[1], own.shape[1]]
             )
             guesses = _balanced(self.text @ by_term + background @ (by_space + start), targets.mean(0))
-            start = torch.linalg.solve(gram, background.T @ (guesses - guesses.mean(0)))
+            start = torch.linalg.solve(self.gram, background.T @ (guesses - guesses.mean(0)))
 
         weights = torch.cat([student.fit(guesses, STEPS)[0] for student in self.students])
         scores = Rows.of(terms).to(self.device) @ weights
