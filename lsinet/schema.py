@@ -98,7 +98,15 @@ class Schema:
 
     def concepts(self) -> list[str]:
         """The classes of the target's vocabulary that may be suggested."""
+        if self.keeps_classes and not self._target.deprecated:
+            return sorted(self._target.names)
         return sorted({name for concept in self._target.names for name in self.classes(concept)})
+
+    @property
+    def keeps_classes(self) -> bool:
+        """Whether each live concept of the target is a class: none is rolled up or excluded."""
+        roll_up = self.roll_up
+        return not (roll_up.mapping or roll_up.level or roll_up.prefix or self.excluded)
 
     @property
     def has_hierarchy(self) -> bool:

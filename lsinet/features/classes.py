@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, count
 
-import numpy as np
 from scipy.sparse import csr_array
 
-from lsinet.features.ragged import matrix, numbered
+from lsinet.features.ragged import Memo, encode, matrix
 from lsinet.features.tokens import name_of
 from lsinet.schema import Schema
 
@@ -24,23 +24,27 @@ class Classes:
     @classmethod
     def fit(cls, targets: Sequence[list[str]], schema: Schema) -> "Classes":
         """Each class keeps its commonest spelling."""
-        field = schema.fields.target
+        key = schema.vocabulary(schema.fields.target).key
         spelling: dict[str, str] = {}
-        for value, _ in Counter(value for values in targets for value in values).most_common():
-            spelling.setdefault(schema.key(field, value), value)
-        rest = [concept for concept in schema.concepts() if schema.key(field, concept) not in spelling]
-        return cls(schema, sorted(spelling.values()) + rest, len(spelling))
+        for value, _ in Counter(chain.from_iterable(targets)).most_common():
+            spelling.setdefault(schema.key(schema.fields.target, value), value)
+        trained = set(spelling.values())
+        rest = [one for one in schema.concepts() if one not in trained and key(one) not in spelling]
+        return cls(schema, sorted(trained) + rest, len(trained))
 
     def matrix(self, targets: Sequence[list[str]]) -> tuple[csr_array, list[str]]:
         """Records × classes, and the columns' ids: the model's own, then any that it does not know."""
-        rows, values = numbered(targets)
-        numbers, ids = dict(self.numbers), list(self.ids)
-        columns = np.zeros(len(values), np.int32)
-        for position, value in enumerate(values):
-            columns[position] = numbers.setdefault(self.key(value), len(ids))
-            if columns[position] == len(ids):
+        ids, unknown = list(self.ids), dict[str, int]()
+
+        def column(value: str) -> int:
+            if (key := self.key(value)) in self.numbers:
+                return self.numbers[key]
+            if key not in unknown:
+                unknown[key] = len(ids)
                 ids.append(value)
-        found = matrix(columns[rows.indices], rows.indptr, len(ids))
+            return unknown[key]
+
+        found = matrix(*encode(targets, Memo(column, zip(ids, count())).__getitem__), len(ids))
         found.sum_duplicates()
         return found.sign(), ids
 

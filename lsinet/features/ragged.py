@@ -2,14 +2,25 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Sized
 from itertools import chain, count
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array, vstack
 
 FEW = 4096  # entries: with fewer, SciPy's checks of its arguments take longer than the work
+
+
+class Memo(dict[Any, Any]):
+    """A function's results by argument, of which some may be `known`."""
+
+    def __init__(self, function: Callable[[Any], Any], known: Iterable[tuple[Any, Any]] = ()) -> None:
+        super().__init__(known)
+        self.function = function
+
+    def __missing__(self, argument: Any) -> Any:
+        return self.setdefault(argument, self.function(argument))
 
 
 def numbering() -> defaultdict[Any, int]:
@@ -19,7 +30,7 @@ def numbering() -> defaultdict[Any, int]:
 
 def encode(rows: Sequence[Sequence[Any]], number: Callable[[Any], int]) -> tuple[np.ndarray, np.ndarray]:
     """The items' numbers end to end, and where each row starts."""
-    starts = starts_of(np.fromiter(map(len, rows), np.int32, len(rows)))
+    starts = starts_of(lengths_of(rows))
     return np.fromiter(map(number, chain.from_iterable(rows)), np.int32, starts[-1]), starts
 
 
@@ -47,10 +58,21 @@ def matrix(
     return csr_array((values, columns, starts), (len(starts) - 1, width))
 
 
+def lengths_of(rows: Sequence[Sized]) -> np.ndarray:
+    return np.fromiter(map(len, rows), np.int32, len(rows))
+
+
 def starts_of(lengths: np.ndarray) -> np.ndarray:
     starts = np.zeros(len(lengths) + 1, np.int32)
     lengths.cumsum(out=starts[1:])
     return starts
+
+
+def spans(firsts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The ranges from each of `firsts`, end to end."""
+    found = (firsts + lengths - lengths.cumsum()).repeat(lengths)
+    found += np.arange(len(found))
+    return found
 
 
 def row_numbers(rows: csr_array) -> np.ndarray:
@@ -65,19 +87,30 @@ def take(rows: csr_array, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray, 
         return taken.indptr, taken.indices, taken.data
     first = rows.indptr[numbers]
     lengths = rows.indptr[numbers + 1] - first
-    starts = starts_of(lengths)
-    at = (first - starts[:-1]).repeat(lengths) + np.arange(starts[-1])
-    return starts, rows.indices[at], rows.data[at]
+    at = spans(first, lengths)
+    return starts_of(lengths), rows.indices[at], rows.data[at]
 
 
-def beside(left: csr_array, right: csr_array) -> csr_array:
-    """The columns of one, then those of the other."""
-    if left.nnz + right.nnz >= FEW:
-        return hstack([left, right], format="csr")
-    order = np.concatenate([row_numbers(left), row_numbers(right)]).argsort(kind="stable")
-    columns = np.concatenate([left.indices, right.indices + left.shape[1]])[order]
-    values = np.concatenate([left.data, right.data])[order]
-    return matrix(columns, left.indptr + right.indptr, left.shape[1] + right.shape[1], values)
+def part(rows: csr_array, start: int, stop: int) -> csr_array:
+    """`rows[start:stop]`, which may share its entries with `rows`."""
+    starts = rows.indptr[start : stop + 1]
+    entries = slice(starts[0], starts[-1])
+    return csr_array(
+        (rows.data[entries], rows.indices[entries], starts - starts[0]), (stop - start, rows.shape[1])
+    )
+
+
+def stacked(blocks: Sequence[csr_array]) -> csr_array:
+    return blocks[0] if len(blocks) == 1 else vstack(blocks, format="csr")
+
+
+def scale_rows(rows: csr_array, lengths: np.ndarray | float = 1) -> csr_array:
+    """Give each row that Euclidean length, in place. Rows of zeros stay as they are."""
+    sizes = rows.indptr[1:] - rows.indptr[:-1]
+    squares, filled = np.zeros(len(sizes), np.float32), sizes > 0
+    squares[filled] = np.add.reduceat(rows.data * rows.data, rows.indptr[:-1][filled])
+    rows.data *= (lengths / np.sqrt(squares + 1e-24)).repeat(sizes)
+    return rows
 
 
 def expand(rows: csr_array, parts: csr_array) -> csr_array:

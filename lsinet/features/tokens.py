@@ -1,17 +1,22 @@
 """What records hold, before any model has a say: descriptors and words, each distinct one analysed once."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
+from functools import cached_property
+from itertools import chain, compress, count
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from lsinet.features.ragged import expand, matrix, numbered, starts_of
-from lsinet.features.words import words
+from lsinet.features.blocks import cut
+from lsinet.features.ragged import expand, lengths_of, matrix, part, spans, starts_of
+from lsinet.features.words import words_of
 from lsinet.records import Record
 from lsinet.schema import Schema
 from lsinet.vocabulary import URI
+
+_AT_ONCE = 30_000  # words and descriptors
 
 
 @dataclass
@@ -26,15 +31,37 @@ class Tokens:
     words: csr_array  # rows × word_list, in reading order
     word_list: list[str]
 
+    def __getitem__(self, records: slice) -> "Tokens":
+        """A run of records, with the lists of all."""
+        start, stop, _ = records.indices(len(self.starts) - 1)
+        if stop - start == len(self.starts) - 1:
+            return self
+        first, last = self.starts[[start, stop]]
+        return replace(
+            self,
+            starts=self.starts[start : stop + 1] - first,
+            is_text=self.is_text[first:last],
+            descriptors=part(self.descriptors, first, last),
+            words=part(self.words, first, last),
+        )
+
+    def blocks(self) -> list["Tokens"]:
+        """Each block costs a pass over all terms, so their number is bounded."""
+        starts = (self.words.indptr + self.descriptors.indptr)[self.starts]
+        return [self[records] for records in cut(starts, _AT_ONCE, 24)]
+
+    @cached_property
+    def one_field_each(self) -> bool:
+        return bool((self.starts[1:] - self.starts[:-1] <= 1).all())
+
     def take(self, records: np.ndarray) -> "Tokens":
         counts = np.diff(self.starts)[records]
-        starts = starts_of(counts)
-        rows = np.repeat(self.starts[records] - starts[:-1], counts) + np.arange(starts[-1])
+        rows = spans(self.starts[records], counts)
         found = self.words[rows]
         used = np.bincount(found.indices, minlength=len(self.word_list)) > 0
         return replace(
             self,
-            starts=starts,
+            starts=starts_of(counts),
             is_text=self.is_text[rows],
             descriptors=self.descriptors[rows],
             words=matrix(starts_of(used)[found.indices], found.indptr, used.sum(), found.data),
@@ -58,30 +85,42 @@ def name_of(schema: Schema, field: str | None, value: str) -> str:
 
 def tokenise(records: Sequence[Record], schema: Schema, names: bool) -> Tokens:
     """With `names`, descriptors also count through the words of their names."""
-    is_text: list[bool] = []
+    described, written = [record.terms for record in records], [record.text for record in records]
+    counts = np.array([lengths_of(described), lengths_of(written)]).T  # each record's fields of either sort
+    is_text = (np.arange(counts.size) % 2 == 1).repeat(counts.ravel())
+    columns, sizes, descriptor_list = _descriptors(described)
+    name_list = [name_of(schema, field, value) for field, value in descriptor_list]
+    texts = list(chain.from_iterable(map(dict.values, written)))
+    found, word_list = words_of([*texts, *name_list] if names else texts)
+    lengths = np.zeros(len(is_text), np.int32)
+    lengths[~is_text] = sizes
+    descriptors = matrix(columns, starts_of(lengths), len(descriptor_list))
+    if len(sizes):
+        # A row's words are those of its text, or of each of its descriptors' names.
+        lengths = lengths * names + is_text
+        own = is_text.repeat(lengths)
+        sources = own.cumsum(dtype=np.int32) - 1
+        if names:
+            sources[~own] = columns + len(texts)
+        found = expand(matrix(sources, starts_of(lengths), found.shape[0]), found)
+    starts = starts_of(counts[:, 0] + counts[:, 1])
+    return Tokens(starts, is_text, descriptors, descriptor_list, name_list, found, word_list)
 
-    def rows() -> Iterator[Sequence[str | tuple[str, str]]]:
-        for record in records:
-            for field, values in record.terms.items():
-                is_text.append(False)
-                yield [(field, value) for value in sorted(values)]
-            for text in record.text.values():
-                is_text.append(True)
-                yield text.split()
 
-    units, unit_list = numbered(rows())
-    descriptors, descriptor_list = numbered([unit] if type(unit) is tuple else () for unit in unit_list)
-    name_list = [name_of(schema, *descriptor) for descriptor in descriptor_list]
-    next_name = iter(name_list if names else [""] * len(name_list)).__next__
-    unit_words, word_list = numbered(
-        words(next_name() if type(unit) is tuple else unit) for unit in unit_list
-    )
-    return Tokens(
-        starts_of(np.array([len(record.terms) + len(record.text) for record in records], np.int32)),
-        np.array(is_text, bool),
-        expand(units, descriptors),
-        descriptor_list,
-        name_list,
-        expand(units, unit_words),
-        word_list,
-    )
+def _descriptors(
+    described: list[dict[str, list[str]]],
+) -> tuple[np.ndarray, np.ndarray, list[tuple[str, str]]]:
+    """The descriptors' numbers end to end, how many each field has, and the distinct descriptors."""
+    number = count().__next__
+    numbers: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(number))  # by field and value
+    columns: list[int] = []
+    sizes = []
+    for terms in filter(None, described):
+        for field, values in terms.items():
+            columns += map(numbers[field].__getitem__, sorted(values))
+            sizes.append(len(values))
+    distinct = [("", "")] * number()
+    for field, found in numbers.items():
+        for value, at in found.items():
+            distinct[at] = field, value
+    return np.fromiter(columns, np.int32, len(columns)), np.array(sizes, np.int32), distinct

@@ -1,33 +1,89 @@
 """Text in any script to words, and words to character n-grams."""
 
-from collections.abc import Iterator
-from string import punctuation
+from collections.abc import Sequence
 from unicodedata import normalize
 
+import numpy as np
 import regex
+from scipy.sparse import csr_array
+
+from lsinet.features.blocks import cut, side_by_side
+from lsinet.features.distinct import distinct_items, distinct_pieces
+from lsinet.features.ragged import expand, lengths_of, matrix, numbered, spans, stacked, starts_of
 
 GRAM = 4
-_WINDOWS = [slice(start, start + GRAM) for start in range(60)]
+_MOST_GRAMS = 60  # of a word: very long runs of letters are not words
+_MANY = 50_000  # characters or grams: with fewer, Arrow takes longer to import than it saves
+_AT_ONCE = 1 << 25  # characters
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 _LETTER = r"[\p{L}\p{M}\p{N}\u200c\u200d]"  # marks and joiners belong to their word
-_RUNS = regex.compile(rf"(?V1)([{_LETTER}&&{_UNSPACED}]+)|([{_LETTER}--{_UNSPACED}]+)").findall
+_BETWEEN = regex.compile(rf"(?V1)[^a-z\n {_LETTER}]")
+_UNSPACED_RUN = regex.compile(rf"(?V1)[[\u0e00-\U0010ffff]&&{_UNSPACED}]+")  # Thai comes first in Unicode
 _CHARACTERS = regex.compile(r"\X").findall
+
+
+def _characters_and_pairs(run: regex.Match[str]) -> str:
+    characters = _CHARACTERS(run[0])
+    return " ".join(["", *characters, *map(str.__add__, characters, characters[1:]), ""])
+
+
+def _spaced(texts: Sequence[str]) -> list[str]:
+    """Each text as its words, with nothing but spaces between them."""
+    lines = "\n".join([normalize("NFKC", text).replace("\n", " ") for text in texts])
+    lines = _BETWEEN.sub(" ", lines.casefold().replace("i\u0307", "i"))
+    return _UNSPACED_RUN.sub(_characters_and_pairs, lines).split("\n")[: len(texts)]
+
+
+# What `_spaced` does to ASCII, as a table for the bytes of UTF-8.
+_ASCII = "".join(_spaced(list(map(chr, range(128))))).encode() + bytes(range(128, 256))
 
 
 def words(text: str) -> list[str]:
     """Caseless words. A script without spaces gives its characters and their pairs instead."""
-    if text.isascii() and (core := text.strip(punctuation)).isalnum():
-        return [core.lower()]
-    found = []
-    for unspaced, word in _RUNS(normalize("NFKC", text).casefold().replace("i\u0307", "i")):
-        if word:
-            found.append(word)
-        else:
-            characters = _CHARACTERS(unspaced)
-            found += characters + list(map(str.__add__, characters, characters[1:]))
-    return found
+    return _spaced([text])[0].split()
 
 
-def grams(word: str) -> Iterator[str]:
-    """Spaces mark the ends of the word. Very long runs of letters are not words, and are cut short."""
-    return map(f" {word} ".__getitem__, _WINDOWS[: len(word) + 3 - GRAM])
+def words_of(texts: Sequence[str]) -> tuple[csr_array, list[str]]:
+    """Texts × distinct words, in reading order, and those words."""
+    if sum(map(len, texts)) < _MANY:
+        return numbered(map(str.split, _spaced(texts)))
+    starts = np.append(0, lengths_of(texts).cumsum(dtype=np.int64))
+    blocks = side_by_side(
+        lambda block: distinct_pieces([text.encode(errors="replace") for text in texts[block]], _ASCII),
+        cut(starts, min(_AT_ONCE, max(10 * _MANY, starts[-1] - 1)), len(texts)),
+    )
+    # A piece in ASCII is a word by now. The others are analysed once in each block that has them.
+    pieces = [piece for *_, found in blocks for piece in found]
+    others = np.flatnonzero(~np.fromiter(map(str.isascii, pieces), bool, len(pieces))).tolist()
+    for number, spaced in zip(others, _spaced([pieces[number] for number in others]), strict=True):
+        pieces[number] = spaced
+    columns, starts, found = distinct_pieces(list(map(str.encode, pieces)), None)
+    if "" in found:
+        blank = found.index("")
+        columns = np.where(columns == blank, -1, columns - (columns > blank))
+        del found[blank]
+    parts = matrix(columns, starts, len(found))
+    firsts = starts_of(lengths_of([found for *_, found in blocks]))
+    rows = [
+        matrix(columns + first, starts, len(pieces))
+        for (columns, starts, _), first in zip(blocks, firsts, strict=False)
+    ]
+    return stacked(side_by_side(lambda block: expand(block, parts), rows)), found
+
+
+def grams_of(word_list: Sequence[str]) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """The numbers of the words' grams end to end, how many each word has, and the distinct grams.
+
+    Spaces mark the ends of a word.
+    """
+    lengths = lengths_of(word_list)
+    counts = np.minimum(lengths + (3 - GRAM), _MOST_GRAMS)
+    text = f" {' '.join(word_list)}{' ' * GRAM}".encode("utf-32-le")
+    windows = np.ndarray(len(text) // 4 - GRAM + 1, f"V{4 * GRAM}", text, strides=4)
+    found = windows[spans(starts_of(lengths + 1)[:-1], counts)].view(f"<U{GRAM}")
+    if len(found) < _MANY:
+        numbers: dict[str, int] = {}
+        columns = [numbers.setdefault(gram, len(numbers)) for gram in found.tolist()]
+        return np.array(columns, np.int32), counts, list(numbers)
+    numbered_grams, found = distinct_items(found)
+    return numbered_grams, counts, found.tolist()

@@ -5,7 +5,7 @@ Of any other text it keeps which words occur, and their weights, but not their o
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from hashlib import blake2b
 
 import numpy as np
@@ -57,14 +57,16 @@ def fingerprints(records: Sequence[Record], schema: Schema) -> tuple[np.ndarray,
 
     Many works share their descriptors. Records that also share their title are copies of one work.
     """
-    key, digests = cache(schema.key), []
+    keys = {field: cache(partial(schema.key, field)) for field in {f for one in records for f in one.terms}}
+    blank, digests = blake2b(digest_size=8), bytearray()
     for record in records:
-        parts = [text.casefold() for text in record.text.values()]
+        parts = list(map(str.casefold, record.text.values())) if record.text else []
         for field, values in record.terms.items():
-            parts.append("\x1f".join(sorted([key(field, value) for value in values])))
-        digest = blake2b("\x1e".join(parts).encode(errors="replace"), digest_size=8)
-        digests.append(digest.digest())
-        digest.update(record.title.casefold().encode(errors="replace"))
-        digests.append(digest.digest())
-    inputs, works = np.frombuffer(b"".join(digests), "<i8").reshape(-1, 2).T.copy()
+            parts.append("\x1f".join(sorted(map(keys[field], values))))
+        digest = blank.copy()
+        digest.update("\x1e".join(parts).encode("utf-8", "replace"))
+        digests += digest.digest()
+        digest.update(record.title.casefold().encode("utf-8", "replace"))
+        digests += digest.digest()
+    inputs, works = np.frombuffer(digests, "<i8").reshape(-1, 2).T.copy()
     return inputs, works

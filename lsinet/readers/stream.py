@@ -64,6 +64,11 @@ def _frame_rows(frame: Any) -> Iterator[dict[str, Any]]:
     return (dict(zip(columns, row, strict=True)) for row in frame.itertuples(index=False, name=None))
 
 
+def _field(row: Mapping[str, Any], name: str) -> Any:
+    value = row.get(name, ABSENT)
+    return "" if value is ABSENT and (value := look_up(row, name)) is ABSENT else value
+
+
 class _Run:
     """One pass over the data."""
 
@@ -121,16 +126,9 @@ class _Run:
     def _build(self, source: Source, rows: Iterable[Any]) -> Iterator[Record]:
         fields, target, keep = self.fields, self.target, self.wanted.keep_source
         given = re.compile(re.escape(between)) if (between := self.reading.between) else None
-        name, is_annif = "", fields.are_annifs
-
-        def get(field: str) -> Any:
-            nonlocal name
-            name = field
-            value = row.get(field, ABSENT)
-            if value is ABSENT and (value := look_up(row, field)) is ABSENT:
-                return ""
-            return value
-
+        described, written = [(values.field, values.read) for values in self.terms], fields.text
+        id_field, title_field, is_annif = fields.id, fields.title, fields.are_annifs
+        is_background, name = self.role == "background", ""
         for number, row, origin in rows:
             self.position += 1
             if type(row) is not dict:
@@ -144,23 +142,26 @@ class _Run:
                 self._notice_fields(source, row)
             split = given or (CELL_SEPARATOR if source.cells else None)
             try:
-                terms, text = {}, {}
-                for values in self.terms:
-                    terms[values.field] = values.read(get(values.field), split)
-                for field in fields.text:
-                    text[field] = text_of(get(field))
+                terms, text, targets = {}, {}, []
+                for name, resolve in described:
+                    terms[name] = resolve(row[name] if name in row else _field(row, name), split)
+                for name in written:
+                    text[name] = text_of(row[name] if name in row else _field(row, name))
+                name = id_field
+                own_id = text_of(row[name] if name in row else _field(row, name)) or str(self.position)
+                if target is not None:
+                    name = target.field
+                    targets = target.read(row[name] if name in row else _field(row, name), split)
+                name = title_field
+                title = text.get(name) or text_of(row[name] if name in row else _field(row, name))
                 record = Record(
-                    text_of(get(fields.id)) or str(self.position),
-                    terms,
-                    text,
-                    [] if target is None else target.read(get(target.field), split),
-                    text.get(fields.title) or text_of(get(fields.title)),
-                    origin if keep or origin is not row else None,
+                    own_id, terms, text, targets, title, origin if keep or origin is not row else None
                 )
-                if is_annif and not record.title:
-                    record.title = excerpt(text.get("text") or text_of(get("text")))
-                if self.role == "background" and not record.has_input:
-                    text["text"] = text_of(get("text"))
+                name = "text"
+                if is_annif and not title:
+                    record.title = excerpt(text.get(name) or text_of(_field(row, name)))
+                if is_background and not record.has_input:
+                    text[name] = text_of(_field(row, name))
             except BadValueError as error:
                 source.damaged(number, f'"{name}" {error}'.replace("FIELD", name))
             else:

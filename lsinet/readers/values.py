@@ -58,12 +58,18 @@ def text_of(value: Any) -> str:
     return " ".join(dict.fromkeys(filter(None, map(clean, strings(value)))))
 
 
-class Identifiers(dict[str, list[tuple[str, str]]]):
-    """One field's values, each resolved once: the keys and ids that a value stands for."""
+class Identifiers(dict[str, str | tuple[str, ...]]):
+    """One field's values, each resolved once.
+
+    A value maps to its id if it has one, and that is the first spelling of its key: such ids are the same
+    only if they are equal. Any other value maps to a tuple of ids, which must be compared by key.
+    """
 
     def __init__(self, schema: Schema, field: str, is_target: bool) -> None:
         self.schema, self.field, self.is_target = schema, field, is_target
         self.vocabulary = schema.vocabulary(field)
+        self.spellings: dict[str, str] = {}  # by key, where there is no vocabulary
+        self.most = REMEMBERED + len(self.vocabulary.names)
         self.remarks: dict[str, Counter[str]] = {}
 
     def read(self, value: Any, separator: re.Pattern[str] | None) -> list[str]:
@@ -71,14 +77,26 @@ class Identifiers(dict[str, list[tuple[str, str]]]):
             value = [part for cell in strings(value) for part in self._split(cell, separator)]
         elif type(value) is not list:
             value = strings(value)
-        found: dict[str, str] = {}
+        if len(self) >= self.most:
+            self.clear()
+            self.spellings.clear()
+        found: list[Any] = []
+        settled = True
         for item in value:
             if type(item) is not str:
                 return self.read(strings(value), None)
-            for key, name in self[item]:
-                if key not in found:
-                    found[key] = name
-        return list(found.values())
+            ids = self[item]
+            if type(ids) is str:
+                found.append(ids)
+            else:
+                found += ids
+                settled = False
+        if settled and (len(found) < 2 or len(set(found)) == len(found)):
+            return found
+        by_key: dict[str, str] = {}
+        for name in found:
+            by_key.setdefault(self.vocabulary.key(name), name)
+        return list(by_key.values())
 
     def _split(self, cell: str, separator: re.Pattern[str]) -> list[str]:
         if cell[:1] == "[" and _LIST.fullmatch(cell):  # as pandas and databases write a list into a cell
@@ -91,23 +109,31 @@ class Identifiers(dict[str, list[tuple[str, str]]]):
         is_one_name = len(parts) > 1 and self.vocabulary.names and self.vocabulary.find(clean(cell))
         return [cell] if is_one_name else parts
 
-    def __missing__(self, written: str) -> list[tuple[str, str]]:
-        vocabulary = self.vocabulary
-        if not self.is_target and written in vocabulary.names and written not in vocabulary.deprecated:
-            return self.setdefault(written, [(vocabulary.key(written), written)])  # the commonest case
-        value, schema = identifier(written), self.schema
-        if not value:
-            return []
-        names = schema.classes(value) if self.is_target else schema.resolve(self.field, value)
-        pairs = [(vocabulary.key(name), name) for name in names]
-        if remark := self._remark(value, names):  # not remembered, so that each use is counted
-            counts = self.remarks.setdefault(remark, Counter())
-            counts[value[:SHORT] if value[:SHORT] in counts or len(counts) < REMEMBERED else "others"] += 1
-        elif len(written) < SHORT:
-            if len(self) >= REMEMBERED + len(vocabulary.names):
-                self.clear()
-            self[written] = pairs
-        return pairs
+    def __missing__(self, written: str) -> str | tuple[str, ...]:
+        vocabulary, schema = self.vocabulary, self.schema
+        as_given = not self.is_target or schema.keeps_classes
+        if as_given and written in vocabulary.names and written not in vocabulary.deprecated:
+            return self.setdefault(written, written)  # the commonest case
+        if not (value := identifier(written)):
+            return ()
+        if as_given and not vocabulary.names:
+            names = [value]
+        else:
+            names = schema.classes(value) if self.is_target else schema.resolve(self.field, value)
+            if remark := self._remark(value, names):  # not remembered, so that each use is counted
+                counts = self.remarks.setdefault(remark, Counter())
+                counts[
+                    value[:SHORT] if value[:SHORT] in counts or len(counts) < REMEMBERED else "others"
+                ] += 1
+                return tuple(names)
+        if len(written) >= SHORT:
+            return tuple(names)
+        name = names[0]
+        settled = len(names) == 1 and (
+            name in vocabulary.names
+            or (not vocabulary.names and self.spellings.setdefault(vocabulary.key(name), name) == name)
+        )
+        return self.setdefault(written, name if settled else tuple(names))
 
     def _remark(self, value: str, names: list[str]) -> str | None:
         """What the user should know about the way a value was read."""

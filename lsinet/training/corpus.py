@@ -9,7 +9,7 @@ from scipy.sparse import csr_array, vstack
 from lsinet.config import Config
 from lsinet.errors import InputError
 from lsinet.features.classes import Classes
-from lsinet.features.ragged import matrix, row_numbers
+from lsinet.features.ragged import matrix, part, row_numbers
 from lsinet.features.tfidf import KINDS, PAIR, TfIdf
 from lsinet.features.tokens import tokenise
 from lsinet.features.vectoriser import Vectoriser
@@ -55,10 +55,9 @@ class Corpus:
                 "No descriptor or word is left to learn from: none both occurs in "
                 f"{config.features.min_records} records (features.min_records) and tells records apart."
             )
-        tokens = tokens.take(np.arange(count))
         vectoriser = Vectoriser(config, tfidf, classes, device)
         terms = vectoriser.with_encoder(everything, terms)
-        own = terms if count == terms.shape[0] else terms[:count]
+        own, tokens = part(terms, 0, count), tokens[:count]
         inputs, works = fingerprints(records, schema)
         store = Store(
             [record.id for record in records],
@@ -88,7 +87,7 @@ class Corpus:
         """Records without the terms that the model would lack without them, as it does a new record's."""
         inputs, kinds = self.inputs[rows], self.vectoriser.tfidf.kinds
         terms, everything = inputs.terms, (self.inputs.terms, self.background, self.names)
-        records = sum(np.bincount(part.indices, minlength=terms.shape[1]) for part in everything)
+        records = sum(np.bincount(one.indices, minlength=terms.shape[1]) for one in everything)
         own = np.flatnonzero(np.asarray(records)[: len(kinds)] <= 1 + (kinds == KINDS.index(PAIR)))
         columns = np.where(np.isin(terms.indices, own), -1, terms.indices)
         terms = matrix(columns, terms.indptr, terms.shape[1], terms.data)
@@ -99,6 +98,6 @@ class Corpus:
 
     def fingerprint(self) -> str:
         matrices = (self.inputs.terms, self.store.labels, self.background, self.names)
-        parts = [part for one in matrices for part in (one.indices, one.indptr)]
+        parts = [array for one in matrices for array in (one.indices, one.indptr)]
         parts += [self.store.works, *([self.context.basis] if self.context else [])]
-        return "".join(f"{zlib.crc32(part):08x}" for part in parts)
+        return "".join(f"{zlib.crc32(array):08x}" for array in parts)
