@@ -16,7 +16,11 @@ URI = re.compile(r"(?:[a-z][a-z0-9+.-]*://|urn:|info:)[^\s<>]+", re.IGNORECASE)
 def identifier(value: str) -> str:
     """`value` cleaned, and out of the angle brackets that a URI may be written in."""
     value = clean(value)
-    return value[1:-1] if value[-1:] == ">" and value[0] == "<" and URI.fullmatch(value[1:-1]) else value
+    return (
+        value[1:-1]
+        if "<" in value and value[0] == "<" and value[-1] == ">" and URI.fullmatch(value[1:-1])
+        else value
+    )
 
 
 def fold(value: str) -> str:

@@ -5,36 +5,38 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import csr_array
 
-from lsinet.features.ragged import encode, expand, matrix, numbered, row_numbers, starts_of, strongest, take
+from lsinet.features.affixes import Affixes
+from lsinet.features.blocks import cut, side_by_side
+from lsinet.features.ragged import (
+    best_of_each,
+    lengths_of,
+    matrix,
+    row_numbers,
+    stacked,
+    starts_of,
+    strongest,
+    take,
+)
 from lsinet.features.tokens import Tokens
-from lsinet.features.words import words
+from lsinet.features.words import words_of
 
 MATCHES = 24  # kept for each record
-_SHORTEST, _LONGEST = 4, 40  # letters that a part of a word needs to count
-_WORDS_AT_ONCE = 20_000
+_MANY_LETTERS = 1_000_000  # a process reads its names once, so only then does importing Arrow pay
+_DISTINCT_AT_ONCE, _TRIED_AT_ONCE = 4000, 100_000  # words, and names
 
 
 class NameMatcher:
     def __init__(self, names: Sequence[Sequence[str]]) -> None:
         """`names` holds each class's names. A qualifier, as in `Mercury (Planet)`, need not occur."""
-        spelt = [
-            (number, list(dict.fromkeys(found)))
-            for number, own in enumerate(names)
-            for name in own
-            if (found := words(name.partition(" (")[0].partition(" <")[0]))
-        ]
-        self.owner = np.array([number for number, _ in spelt], np.int64)
-        self.shares, word_list = numbered(found for _, found in spelt)  # names × name words
-        self.numbers = {word: number for number, word in enumerate(word_list)}
-        self.stems: dict[str, list[int]] = {}
-        for word, number in self.numbers.items():
-            if len(word) >= _SHORTEST:
-                self.stems.setdefault(word[: len(word) - (len(word) > 5) - (len(word) > 8)], []).append(
-                    number
-                )
-        self.starts = {stem[:_SHORTEST] for stem in self.stems}
-        self.ends = {word[-_SHORTEST - 1 :] for word in word_list if len(word) > _SHORTEST}
-        self.shares.data = np.array(list(map(len, word_list)), np.float32)[self.shares.indices]
+        self.owner = np.arange(len(names)).repeat(lengths_of(names))
+        bare = [name.partition(" (")[0].partition(" <")[0] for own in names for name in own]
+        spelt, word_list = words_of(bare, _MANY_LETTERS)
+        self.affixes = Affixes(word_list)
+        once = best_of_each(row_numbers(spelt).astype(np.int64) << 32 | spelt.indices, spelt.data)
+        columns = np.full(spelt.nnz, -1, np.int32)
+        columns[once] = spelt.indices[once]
+        letters = lengths_of(word_list).astype(np.float32)[spelt.indices]
+        self.shares = matrix(columns, spelt.indptr, len(word_list), letters)  # names × name words
         self.letters = self.shares.sum(axis=1)
         self.shares.data /= self.letters[row_numbers(self.shares)]
         # A name is looked at only where its longest word occurs.
@@ -47,49 +49,42 @@ class NameMatcher:
         """
         count = len(tokens.starts) - 1
         classes, signals = np.full((count, MATCHES), -1, np.int32), np.zeros((count, MATCHES, 3), np.float32)
-        if not len(self.owner):
+        if not self.shares.nnz or not tokens.words.nnz:
             return classes, signals
-        found = [self._name_words(word) for word in tokens.word_list]
-        quality = np.array([value for own in found for value in own.values()], np.float32)
-        related = matrix(*encode([list(own) for own in found], int), len(self.numbers), quality)
-        records = tokens.by_record(tokens.words)
-        step = max(1, _WORDS_AT_ONCE * count // max(1, records.nnz))
-        for start in range(0, count, step):
-            part = slice(start, start + step)
-            self._match(
-                expand(records[part] if step < count else records, related), classes[part], signals[part]
-            )
+        word_list, words = tokens.word_list, tokens.words
+        runs = [word_list[at : at + _DISTINCT_AT_ONCE] for at in range(0, len(word_list), _DISTINCT_AT_ONCE)]
+        related = stacked(side_by_side(self.affixes.find, runs))
+        starts = words.indptr[tokens.starts]
+
+        def match(block: slice) -> None:
+            own = starts[block.start : block.stop + 1]
+            found, name_words, quality = take(related, words.indices[own[0] : own[-1]])
+            record = np.arange(len(own) - 1).repeat(found[own[1:] - own[0]] - found[own[:-1] - own[0]])
+            self._match(record * related.shape[1] + name_words, quality, classes[block], signals[block])
+
+        side_by_side(match, self._blocks(related, words.indices, starts))
         return classes, signals
 
-    def _name_words(self, word: str) -> dict[int, float]:
-        """The name words that `word` is, starts with or ends with, and how much of it each accounts for."""
-        found, length = {}, len(word)
-        if word[:_SHORTEST] in self.starts:
-            for cut in range(_SHORTEST, min(length, _LONGEST) + 1):
-                for number in self.stems.get(word[:cut], ()):
-                    found[number] = 0.9 * cut / length
-        for body in (word[:-1], word):
-            if body[-_SHORTEST - 1 :] in self.ends:
-                for cut in range(_SHORTEST + 1, min(len(body), _LONGEST) + 1):
-                    if body[-cut:] in self.numbers:
-                        found[self.numbers[body[-cut:]]] = 0.9 * cut / length
-        if word in self.numbers:
-            found[self.numbers[word]] = 1.0
-        return found
+    def _blocks(self, related: csr_array, words: np.ndarray, starts: np.ndarray) -> list[slice]:
+        """Runs of records that have about as many names to try."""
+        if len(starts) == 2:
+            return [slice(0, 1)]
+        names = np.append(0, (np.diff(self.anchored.indptr)[related.indices] + 1).cumsum())
+        tried = np.append(0, np.diff(names[related.indptr]).take(words).cumsum())
+        return cut(tried[starts], _TRIED_AT_ONCE)
 
-    def _match(self, occurring: csr_array, classes: np.ndarray, signals: np.ndarray) -> None:
-        if not occurring.nnz:
+    def _match(self, keys: np.ndarray, quality: np.ndarray, classes: np.ndarray, signals: np.ndarray) -> None:
+        """A key is a record's number × the number of name words + a name word that occurs in it."""
+        if not len(keys):
             return
-        width = occurring.shape[1]
-        keys = row_numbers(occurring).astype(np.int64) * width + occurring.indices
-        best = _best_of_each(keys, occurring.data)
-        keys, quality = keys[best], occurring.data[best]
+        width, best = self.shares.shape[1], best_of_each(keys, quality)
+        keys, quality = keys[best], quality[best]
         starts, name, _ = take(self.anchored, keys % width)
         record = (keys // width).repeat(starts[1:] - starts[:-1])
         starts, needed, share = take(self.shares, name)
         candidate = np.arange(len(name)).repeat(starts[1:] - starts[:-1])
         wanted = record[candidate] * width + needed
-        at = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+        at = keys[:-1].searchsorted(wanted)
         share = share * (keys[at] == wanted)
         covered = np.bincount(candidate, share, len(name))
         exact = np.bincount(candidate, share * quality[at], len(name))
@@ -97,17 +92,12 @@ class NameMatcher:
         kept = np.flatnonzero(covered > 0.6)
         if not len(kept):
             return
-        kept = kept[_best_of_each(record[kept] << 32 | self.owner[name[kept]], merit[kept])]
+        kept = kept[best_of_each(record[kept] << 32 | self.owner[name[kept]], merit[kept])]
         starts = starts_of(np.bincount(record[kept], minlength=len(classes)))
-        top = strongest(matrix(kept.astype(np.int32), starts, len(name), merit[kept]), MATCHES)
-        kept, row = top.indices, row_numbers(top)
-        slot = np.arange(len(kept)) - top.indptr[row]
+        if len(kept) > MATCHES:
+            top = strongest(matrix(kept.astype(np.int32), starts, len(name), merit[kept]), MATCHES)
+            kept, starts = top.indices, top.indptr
+        row = record[kept]
+        slot = np.arange(len(kept)) - starts[row]
         classes[row, slot] = self.owner[name[kept]]
         signals[row, slot] = np.stack([covered[kept], exact[kept], np.log1p(self.letters[name[kept]])], 1)
-
-
-def _best_of_each(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The position of each distinct key's largest value, in the keys' order."""
-    order = np.lexsort((-values, keys))
-    keys = keys[order]
-    return order[np.concatenate([[True], keys[1:] != keys[:-1]])]

@@ -113,19 +113,33 @@ def scale_rows(rows: csr_array, lengths: np.ndarray | float = 1) -> csr_array:
     return rows
 
 
-def expand(rows: csr_array, parts: csr_array) -> csr_array:
-    """Each entry of `rows` replaced, in order, by its row of `parts`."""
-    starts, columns, values = take(parts, rows.indices)
-    return matrix(columns, starts[rows.indptr], parts.shape[1], values)
+def expand(numbers: np.ndarray, starts: np.ndarray, parts: csr_array) -> csr_array:
+    """Rows of numbers, given end to end and by their starts, with each replaced by its row of `parts`."""
+    ends, columns, values = take(parts, numbers)
+    return matrix(columns, ends[starts], parts.shape[1], values)
+
+
+def best_of_each(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The position of each distinct key's largest value, in the keys' order. Of equal ones, the first."""
+    if len(keys) < 2:
+        return np.arange(len(keys))
+    order = keys.argsort()
+    keys, values = keys[order], values[order]
+    bounds = np.concatenate([[True], keys[1:] != keys[:-1], [True]]).nonzero()[0]
+    if len(bounds) > len(keys):
+        return order
+    firsts = bounds[:-1]
+    order[values < np.maximum.reduceat(values, firsts).repeat(bounds[1:] - firsts)] = len(keys)
+    return np.minimum.reduceat(order, firsts)
 
 
 def strongest(rows: csr_array, most: int) -> csr_array:
     """The `most` largest entries of each row. Of equal ones, the earlier stay."""
-    lengths = np.diff(rows.indptr)
-    crowded = np.flatnonzero(np.repeat(lengths > most, lengths))
-    if not len(crowded):
-        return rows
+    lengths = rows.indptr[1:] - rows.indptr[:-1]
     sizes = lengths[lengths > most]
+    if not len(sizes):
+        return rows
+    crowded = spans(rows.indptr[:-1][lengths > most], sizes)
     firsts = starts_of(sizes)[:-1]
     # The bits of a positive float sort as the float does, so one plain sort orders every row.
     keys = (firsts.repeat(sizes).astype(np.int64) << 32) - rows.data[crowded].astype(np.float32).view(

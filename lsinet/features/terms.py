@@ -1,7 +1,6 @@
 """The terms that descriptors and words stand for: themselves, parts of headings, grams and pairs."""
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -23,8 +22,13 @@ def descriptor_term(schema: Schema, field: str, value: str) -> str:
 
 def _parts(name: str) -> list[str]:
     """Of `Labor -- History`: the heading as a heading, each part, and neighbouring parts together."""
-    parts = list(map(str.strip, name.casefold().split("--")))
-    return [f"{parts[0]} --", *parts, *map(" -- ".join, pairwise(parts))] if name else []
+    found: list[str] = []
+    last = None
+    for part in name.casefold().split("--") if name else ():
+        part = part.strip()
+        found += f"{part} --" if last is None else f"{last} -- {part}", part
+        last = part
+    return found
 
 
 @dataclass

@@ -4,19 +4,19 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, compress, count
+from itertools import compress, count
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from lsinet.features.blocks import cut
-from lsinet.features.ragged import expand, lengths_of, matrix, part, spans, starts_of
+from lsinet.features.ragged import expand, matrix, part, spans, starts_of
 from lsinet.features.words import words_of
 from lsinet.records import Record
 from lsinet.schema import Schema
 from lsinet.vocabulary import URI
 
-_AT_ONCE = 30_000  # words and descriptors
+_AT_ONCE = 100_000  # words and descriptors
 
 
 @dataclass
@@ -48,7 +48,7 @@ class Tokens:
     def blocks(self) -> list["Tokens"]:
         """Each block costs a pass over all terms, so their number is bounded."""
         starts = (self.words.indptr + self.descriptors.indptr)[self.starts]
-        return [self[records] for records in cut(starts, _AT_ONCE, 24)]
+        return [self[records] for records in cut(starts, _AT_ONCE, 32)]
 
     @cached_property
     def one_field_each(self) -> bool:
@@ -77,7 +77,7 @@ def name_of(schema: Schema, field: str | None, value: str) -> str:
     """A concept's name. A heading is its own name; a URI, or a number that the vocabulary lacks, has none."""
     if names := schema.names(field, value):
         return names[0]
-    nameless = URI.fullmatch(value) or (
+    nameless = (":" in value and URI.fullmatch(value)) or (
         field in schema.vocabularies and value.lower() == value.upper() and value.isascii()
     )
     return "" if nameless else value
@@ -85,42 +85,39 @@ def name_of(schema: Schema, field: str | None, value: str) -> str:
 
 def tokenise(records: Sequence[Record], schema: Schema, names: bool) -> Tokens:
     """With `names`, descriptors also count through the words of their names."""
-    described, written = [record.terms for record in records], [record.text for record in records]
-    counts = np.array([lengths_of(described), lengths_of(written)]).T  # each record's fields of either sort
-    is_text = (np.arange(counts.size) % 2 == 1).repeat(counts.ravel())
-    columns, sizes, descriptor_list = _descriptors(described)
+    number = count().__next__
+    numbers: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(number))  # by field and descriptor
+    texts: list[str] = []
+    numbered: list[int] = []
+    sizes, counts = [], []  # each field's descriptors; each record's descriptor fields, then its text fields
+    for record in records:  # once, as they lie all over the memory
+        terms, text = record.terms, record.text
+        counts.append(len(terms))
+        counts.append(len(text))
+        if terms:
+            for field, values in terms.items():
+                numbered += map(numbers[field].__getitem__, sorted(values))
+                sizes.append(len(values))
+        if text:
+            texts += text.values()
+    descriptor_list = [("", "")] * number()
+    for field, known in numbers.items():
+        for value, at in known.items():
+            descriptor_list[at] = field, value
     name_list = [name_of(schema, field, value) for field, value in descriptor_list]
-    texts = list(chain.from_iterable(map(dict.values, written)))
+    columns, fields = np.fromiter(numbered, np.int32), np.fromiter(counts, np.int32)
+    is_text = (np.arange(len(fields)) % 2 == 1).repeat(fields)
     found, word_list = words_of([*texts, *name_list] if names else texts)
     lengths = np.zeros(len(is_text), np.int32)
     lengths[~is_text] = sizes
     descriptors = matrix(columns, starts_of(lengths), len(descriptor_list))
-    if len(sizes):
+    if sizes:
         # A row's words are those of its text, or of each of its descriptors' names.
         lengths = lengths * names + is_text
         own = is_text.repeat(lengths)
         sources = own.cumsum(dtype=np.int32) - 1
         if names:
             sources[~own] = columns + len(texts)
-        found = expand(matrix(sources, starts_of(lengths), found.shape[0]), found)
-    starts = starts_of(counts[:, 0] + counts[:, 1])
+        found = expand(sources, starts_of(lengths), found)
+    starts = starts_of(fields[::2] + fields[1::2])
     return Tokens(starts, is_text, descriptors, descriptor_list, name_list, found, word_list)
-
-
-def _descriptors(
-    described: list[dict[str, list[str]]],
-) -> tuple[np.ndarray, np.ndarray, list[tuple[str, str]]]:
-    """The descriptors' numbers end to end, how many each field has, and the distinct descriptors."""
-    number = count().__next__
-    numbers: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(number))  # by field and value
-    columns: list[int] = []
-    sizes = []
-    for terms in filter(None, described):
-        for field, values in terms.items():
-            columns += map(numbers[field].__getitem__, sorted(values))
-            sizes.append(len(values))
-    distinct = [("", "")] * number()
-    for field, found in numbers.items():
-        for value, at in found.items():
-            distinct[at] = field, value
-    return np.fromiter(columns, np.int32, len(columns)), np.array(sizes, np.int32), distinct

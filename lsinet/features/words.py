@@ -7,14 +7,11 @@ import numpy as np
 import regex
 from scipy.sparse import csr_array
 
-from lsinet.features.blocks import cut, side_by_side
-from lsinet.features.distinct import distinct_items, distinct_pieces
-from lsinet.features.ragged import expand, lengths_of, matrix, numbered, spans, stacked, starts_of
+from lsinet.features.ragged import lengths_of, numbered, spans, starts_of
 
 GRAM = 4
 _MOST_GRAMS = 60  # of a word: very long runs of letters are not words
-_MANY = 50_000  # characters or grams: with fewer, Arrow takes longer to import than it saves
-_AT_ONCE = 1 << 25  # characters
+_MANY = 20_000  # characters or grams: with fewer, Arrow is not worth importing
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 _LETTER = r"[\p{L}\p{M}\p{N}\u200c\u200d]"  # marks and joiners belong to their word
 _BETWEEN = regex.compile(rf"(?V1)[^a-z\n {_LETTER}]")
@@ -43,32 +40,14 @@ def words(text: str) -> list[str]:
     return _spaced([text])[0].split()
 
 
-def words_of(texts: Sequence[str]) -> tuple[csr_array, list[str]]:
-    """Texts × distinct words, in reading order, and those words."""
-    if sum(map(len, texts)) < _MANY:
+def words_of(texts: Sequence[str], many: int = _MANY) -> tuple[csr_array, list[str]]:
+    """Texts × distinct words, in reading order, and those words. From `many` characters on, by Arrow."""
+    lengths = lengths_of(texts)
+    if lengths.sum() < many:
         return numbered(map(str.split, _spaced(texts)))
-    starts = np.append(0, lengths_of(texts).cumsum(dtype=np.int64))
-    blocks = side_by_side(
-        lambda block: distinct_pieces([text.encode(errors="replace") for text in texts[block]], _ASCII),
-        cut(starts, min(_AT_ONCE, max(10 * _MANY, starts[-1] - 1)), len(texts)),
-    )
-    # A piece in ASCII is a word by now. The others are analysed once in each block that has them.
-    pieces = [piece for *_, found in blocks for piece in found]
-    others = np.flatnonzero(~np.fromiter(map(str.isascii, pieces), bool, len(pieces))).tolist()
-    for number, spaced in zip(others, _spaced([pieces[number] for number in others]), strict=True):
-        pieces[number] = spaced
-    columns, starts, found = distinct_pieces(list(map(str.encode, pieces)), None)
-    if "" in found:
-        blank = found.index("")
-        columns = np.where(columns == blank, -1, columns - (columns > blank))
-        del found[blank]
-    parts = matrix(columns, starts, len(found))
-    firsts = starts_of(lengths_of([found for *_, found in blocks]))
-    rows = [
-        matrix(columns + first, starts, len(pieces))
-        for (columns, starts, _), first in zip(blocks, firsts, strict=False)
-    ]
-    return stacked(side_by_side(lambda block: expand(block, parts), rows)), found
+    from lsinet.features.distinct import distinct_words
+
+    return distinct_words(texts, lengths, _ASCII, _spaced)
 
 
 def grams_of(word_list: Sequence[str]) -> tuple[np.ndarray, np.ndarray, list[str]]:
@@ -85,5 +64,7 @@ def grams_of(word_list: Sequence[str]) -> tuple[np.ndarray, np.ndarray, list[str
         numbers: dict[str, int] = {}
         columns = [numbers.setdefault(gram, len(numbers)) for gram in found.tolist()]
         return np.array(columns, np.int32), counts, list(numbers)
+    from lsinet.features.distinct import distinct_items
+
     numbered_grams, found = distinct_items(found)
     return numbered_grams, counts, found.tolist()
