@@ -10,6 +10,7 @@ from lsinet.schema import Reading
 from lsinet.vocabulary import URI, identifier
 
 TITLE_WITHIN = 50  # lines
+TELLING = 10  # after so many records in a row with subjects, one above them that has none is no record
 
 
 def _are_uris(cell: str) -> bool:
@@ -22,19 +23,29 @@ def is_short_text(lines: list[str]) -> bool:
     return bool(ends) and _are_uris(next(filter(None, ends), ""))
 
 
-def _title_lines(lines: list[str]) -> int:
-    """How many opening lines are a title: they alone lack subjects, and do not look like the records."""
+def _title_lines(file: File, lines: list[str], wanted: Wanted) -> int:
+    """How many opening lines are a title: they alone lack subjects.
+
+    A spreadsheet ends a title with a tab, which makes it look like a record that is yet to be indexed.
+    """
     indexed = [is_short_text([line]) and bool(line.partition("\t")[2].strip()) for line in lines]
     count = indexed.index(True) if any(indexed) else 0
     above, below = lines[:count], zip(lines[count:], indexed[count:], strict=True)
-    set_apart = above and (not above[-1].strip() or not any("\t" in line for line in above))
-    return count if set_apart and all(has or not line.strip() for line, has in below) else 0
+    if not above or any(line.strip() and not has for line, has in below):
+        return 0
+    set_apart = not above[-1].strip() or not any("\t" in line for line in above)
+    is_padded = count <= 3 and not any(line.partition("\t")[2].strip() for line in above)
+    if set_apart or (is_padded and (wanted.required or sum(indexed) >= TELLING)):
+        return count
+    if is_padded:
+        log.warning("%s: line 1 has no subjects. It is read as a record, not as a title.", file.name)
+    return 0
 
 
 def short_texts(file: File, lines: Iterable[str], wanted: Wanted) -> Iterator[Row]:
     lines = iter(lines)
     first = list(islice(lines, TITLE_WITHIN))
-    skipped = _title_lines(first)
+    skipped = _title_lines(file, first, wanted)
     if title := "".join(first[:skipped]).split():
         log.warning('%s: passed over as a title: "%s"', file.name, " ".join(title)[:200])
     for number, line in enumerate(chain(first[skipped:], lines), skipped + 1):

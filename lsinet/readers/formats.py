@@ -48,7 +48,8 @@ def reader_of(file: File) -> str:
         return "xml"
     if file.ending in READERS:
         return READERS[file.ending]
-    if re.match(r"<(!--|!DOCTYPE|[\w:-]+(\s+xmlns|>\s*<))", file.opening):
+    is_turtle = file.ending in ("ttl", "nt", "n3")  # in which <urn:a> is no element
+    if not is_turtle and re.match(r"<(!--|!DOCTYPE|[\w:-]+(\s+xmlns|>\s*<))", file.opening):
         return "xml"
     if b"\x1e" in file.head and b"\x1f" in file.head:
         return "marc"

@@ -1,22 +1,18 @@
 """MARC 21 records: ISO 2709 files, and the rows that any MARC record gives."""
 
-import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import pymarc
-from pymarc.marc8_mapping import CODESETS
 
-from lsinet.readers import marc_fields
+from lsinet.readers import marc8, marc_fields
+from lsinet.readers.marc8 import MARC8
 from lsinet.readers.names import Wanted
 from lsinet.readers.source import MAX_RECORD, File, Row, is_utf8
 from lsinet.records import MarcField, MarcSource
 
 END_OF_FIELD, END_OF_RECORD = b"\x1e", b"\x1d"
-MARC8 = "marc-8"
-ANSEL = CODESETS[0x45]  # MARC-8's Latin letters and accents: a byte's code point, and whether it combines
-_PLAIN_MARC8 = bytes([*range(0x80), *ANSEL, 0x88, 0x89, 0x8D, 0x8E])
-_REFERENCE = re.compile(r"&#x([0-9A-Fa-f]{4,5});")  # how MARC-8 holds a character that it lacks
+_OVERRULE = "pass --encoding cp1252 or the like, or --encoding marc8 if the leader is right"
 
 
 class Iso2709(NamedTuple):
@@ -59,14 +55,15 @@ def row(file: File, number: int, marc: Marc, wanted: Wanted) -> Row:
 
 
 def records(file: File) -> Iterator[tuple[int, Marc]]:
-    file.unit = "record"
+    file.unit, trust = "record", _Trust(file)
     for number, raw in enumerate(_cut(file), 1):
         try:
-            marc = _decode(raw, _encoding(raw, file))
+            stored_fields(raw)
+            if (encoding := _encoding(raw, file)) == MARC8 and not raw.isascii():
+                trust.check(number, raw)
+            marc = _decode(raw, encoding)
         except UnicodeError:
-            file.damaged(
-                number, "its text is not in the encoding that its leader names; --encoding overrules that"
-            )
+            file.damaged(number, f"its text does not fit the encoding that its leader names ({_OVERRULE})")
         except (ValueError, IndexError, TypeError, pymarc.PymarcException) as error:
             file.damaged(
                 number, str(error) if type(error) is _DamageError else "it is not valid MARC (ISO 2709)"
@@ -77,6 +74,28 @@ def records(file: File) -> Iterator[tuple[int, Marc]]:
 
 class _DamageError(ValueError):
     pass
+
+
+class _Trust:
+    """Whether a file that says MARC-8 means it. Some Latin-1 reads well as MARC-8, so all records count."""
+
+    LOST, WON = -3, 20
+
+    def __init__(self, file: File) -> None:
+        self.file, self.is_named = file, _names_marc8(file)
+        self.lead, self.note = 0, ""  # the records that look like MARC-8, less those that do not
+
+    def check(self, number: int, raw: bytes) -> None:
+        is_valid = marc8.is_valid(raw)
+        is_likely = is_valid and (self.is_named or marc8.is_likely(raw))
+        self.lead += 1 if is_likely else -1
+        if self.lead <= self.LOST and not self.is_named:  # to skip these would let the others through
+            raise self.file.error(None, f"its leaders name MARC-8, but its text does not fit: {_OVERRULE}.")
+        if not is_valid or (not is_likely and self.lead < self.WON):
+            raise UnicodeError
+        if not is_likely:
+            self.note = self.note or f"records read as MARC-8 that may be Latin-1, from record {number} on"
+            self.file.notes[self.note] += 1
 
 
 def _cut(file: File) -> Iterator[bytes]:
@@ -111,27 +130,22 @@ def stored_fields(raw: bytes) -> list[tuple[bytes, bytes]]:
     return fields
 
 
+def _names_marc8(file: File) -> bool:
+    return (file.reading.for_ending("encoding", file.ending) or "").lower().replace("-", "") == "marc8"
+
+
 def _encoding(raw: bytes, file: File) -> str:
     if not raw.isascii() and is_utf8(raw):
         return "utf-8"
-    named = file.reading.for_ending("encoding", file.ending)
-    if named and named.lower().replace("-", "") == "marc8":
+    if _names_marc8(file):
         return MARC8
-    if named and not raw.isascii():
+    if file.reading.for_ending("encoding", file.ending) and not raw.isascii():
         return file.encoding().codec_info.name
     return "utf-8" if raw[9:10] == b"a" else MARC8
 
 
 def _decode(raw: bytes, encoding: str) -> Marc:
-    stored_fields(raw)
-    if encoding == MARC8 and b"\x1b" not in raw and raw.translate(None, _PLAIN_MARC8):
-        raise UnicodeError
-
-    def marc8(value: bytes) -> str:
-        text = value.decode() if value.isascii() and b"\x1b" not in value else pymarc.marc8_to_unicode(value)
-        return _REFERENCE.sub(lambda reference: chr(int(reference[1], 16)), text)
-
-    text = marc8 if encoding == MARC8 else lambda value: value.decode(encoding)
+    text = marc8.decode if encoding == MARC8 else lambda value: value.decode(encoding)
     record: Any = pymarc.Record(raw, to_unicode=False)
     fields = [
         MarcField(field.tag, "", (("", text(field.data)),))

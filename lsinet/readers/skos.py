@@ -26,7 +26,10 @@ class _Statements(rdflib.Graph):
         self.of: dict[Any, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
 
     def add(self, triple: Any) -> "_Statements":
-        self.of[triple[1]][str(triple[0])].append(triple[2])
+        subject, predicate, value = triple
+        for uri in (subject, "" if isinstance(value, rdflib.Literal) else value):
+            uri.encode()  # an escape may stand for half a character, which nothing can print
+        self.of[predicate][str(subject)].append(value)
         return self
 
 

@@ -9,6 +9,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,6 +22,7 @@ MEGABYTE = 1 << 20
 MAX_RECORD = 16 * MEGABYTE
 MAX_EXPANSION = 400  # real catalogues unpack to between 3 and 30 times their size
 FREE_EXPANSION = 64 * MEGABYTE
+_most_unpacked: ContextVar[int | None] = ContextVar("most_unpacked", default=None)
 
 # What a format's reader yields: the line or record number, the values by field, and the source.
 Row = tuple[int, Mapping[str, Any], Any]
@@ -70,6 +72,8 @@ class Source:
     def check_expansion(self, packed: int, unpacked: int) -> None:
         if unpacked > max(FREE_EXPANSION, MAX_EXPANSION * packed):
             raise self.error(None, f"it unpacks to over {MAX_EXPANSION} times its size, which is the limit.")
+        if (most := _most_unpacked.get()) and unpacked > most:
+            raise self.error(None, f"it unpacks to over {most // MEGABYTE} MB, which is the limit. Split it.")
 
 
 class File(Source):
@@ -167,6 +171,16 @@ class File(Source):
 
     def too_large(self, number: int) -> InputError:
         return self.error(number, f"the record is over {MAX_RECORD // MEGABYTE} MB long, which is the limit.")
+
+
+@contextmanager
+def unpacking_at_most(size: int) -> Iterator[None]:
+    """A limit on each file that is read in the block, for a caller that keeps all of its records."""
+    before = _most_unpacked.set(size)
+    try:
+        yield
+    finally:
+        _most_unpacked.reset(before)
 
 
 @contextmanager

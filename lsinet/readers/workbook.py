@@ -16,7 +16,7 @@ from openpyxl.utils.escape import unescape
 from lsinet.errors import LsinetError
 from lsinet.readers import table
 from lsinet.readers.names import Wanted
-from lsinet.readers.source import File, Row, log
+from lsinet.readers.source import MAX_RECORD, File, Row, log
 
 MAX_ROWS = 1_048_576  # Excel's own
 
@@ -69,6 +69,7 @@ def cells(file: File, wanted: Wanted) -> Iterator[table.Cells]:
 
     def shown_rows(title: str) -> Iterator[table.Cells]:
         results = sheet_rows(title, computed=True)  # opened only if a formula is met
+        unpacked = 0
         for number, row in sheet_rows(title, computed=False):
             if any(cell.data_type == "f" for cell in row):
                 computed = next(other for at, other in results if at == number)
@@ -77,11 +78,16 @@ def cells(file: File, wanted: Wanted) -> Iterator[table.Cells]:
                     cell if result.value is None and result.data_type == "n" else result
                     for cell, result in pairs
                 ]
+            size = sum(len(cell.value) for cell in row if isinstance(cell.value, str))
+            if size > MAX_RECORD:
+                raise file.too_large(number)
+            file.check_expansion(packed, unpacked := unpacked + size)  # cells may all show one stored text
             yield number, [_shown(cell) for cell in row] or [""]
 
     with _own_errors(file):
         entries = zipfile.ZipFile(stream).infolist()
-        file.check_expansion(sum(e.compress_size for e in entries), sum(e.file_size for e in entries))
+        packed = sum(entry.compress_size for entry in entries)
+        file.check_expansion(packed, sum(entry.file_size for entry in entries))
         titles = [sheet.title for sheet in book(False).worksheets if sheet.sheet_state == "visible"]
         merits = {t: table.best_header(islice(shown_rows(t), table.HEADER_WITHIN), wanted)[0] for t in titles}
         chosen = max(titles, key=lambda title: (merits[title][0], merits[title][1] > 1))

@@ -59,6 +59,7 @@ async def writer(request: Request) -> None:
 
 
 def problem(status: int, detail: str) -> JSONResponse:
+    detail = detail.encode(errors="replace").decode()  # it may quote half a character from the request
     content = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
     return JSONResponse(content, status, media_type="application/problem+json")
 

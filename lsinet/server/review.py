@@ -15,7 +15,7 @@ from lsinet.features.tokens import name_of
 from lsinet.model import Model
 from lsinet.model.decisions import Decision
 from lsinet.model.reasons import about
-from lsinet.readers.source import ending
+from lsinet.readers.source import MEGABYTE, ending, unpacking_at_most
 from lsinet.readers.values import Identifiers
 from lsinet.records import MarcSource, Record, clean
 from lsinet.search.api import scored
@@ -27,7 +27,7 @@ from lsinet.server.projects import Served
 from lsinet.suggestions import Result
 
 router = APIRouter(prefix="/review", tags=["The review page"])
-MAX_RECORDS = 50_000  # in one file
+MAX_RECORDS, MAX_UNPACKED = 50_000, 256 * MEGABYTE  # of one file
 SHOWN, HITS = 7, 20  # suggestions, and records found
 Values = Annotated[list[str], Field(max_length=MAX_TERMS)]
 Format = Literal["csv", "xlsx", "jsonl", "mrc", "xml"]
@@ -199,7 +199,7 @@ def _certainty(result: Result) -> float:
 
 
 def _read(model: Model, name: str, content: bytes) -> list[Record]:
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, unpacking_at_most(MAX_UNPACKED):
         kind = ending(name)
         path = Path(folder, f"upload.{kind if kind.isalnum() and len(kind) < 10 else ''}")
         path.write_bytes(content)

@@ -8,7 +8,8 @@ from unicodedata import combining, normalize
 from xml.sax.saxutils import escape, quoteattr
 
 from lsinet.errors import InputError
-from lsinet.readers.marc import ANSEL, END_OF_FIELD, END_OF_RECORD, MARC8, Marc, stored_fields
+from lsinet.readers.marc import END_OF_FIELD, END_OF_RECORD, Marc, stored_fields
+from lsinet.readers.marc8 import ANSEL, MARC8
 from lsinet.readers.source import log
 from lsinet.records import MarcField, MarcSource
 from lsinet.schema import Schema

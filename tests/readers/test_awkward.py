@@ -25,6 +25,13 @@ def test_an_unindexed_first_record_is_no_title(records_of, saved, content):
     assert records_of(saved("a.tsv", content), "suggest")[0].text == {"text": "New"}
 
 
+@pytest.mark.parametrize(("role", "copies"), [("train", 1), ("suggest", 5)])
+def test_a_title_that_a_spreadsheet_ended_with_a_tab(records_of, saved, caplog, role, copies):
+    found = records_of(saved("a.tsv", "Values\t\n" + ANNIF * copies), role)
+    assert found == records_of(saved("b.tsv", ANNIF * copies), role)
+    assert 'passed over as a title: "Values"' in caplog.text
+
+
 def test_annifs_text_stands_in_for_a_title(records_of, saved):
     found = records_of(saved("a.tsv", ANNIF + "x" * 500 + "\t<urn:a>\n"))
     assert [record.title for record in found] == ["Salt", "Water", "x" * 99 + "…"]

@@ -10,6 +10,9 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -26,21 +29,58 @@ xmlns:owl="http://www.w3.org/2002/07/owl#" xmlns:skos="http://www.w3.org/2004/02
 <skos:Concept rdf:about="urn:a">{}</skos:Concept></rdf:RDF>"""
 CAPPED = """
 import resource, sys
-resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
 resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 from lsinet.errors import InputError
 from lsinet.readers import make_schema, read
 for path in sys.argv[1:]:
     try:
-        vocabulary = {"title": path} if path.endswith(".rdf") else None
+        vocabulary = {"title": path} if path.endswith((".rdf", ".ttl")) else None
         list(read(path, make_schema([], terms="title", vocabulary=vocabulary)))
     except InputError as error:
         print(error)
 """
 
 
+def repeated(value, times):
+    return pa.DictionaryArray.from_arrays(np.zeros(times, np.int8), [value])
+
+
+def in_one_row(values):
+    return pa.ListArray.from_arrays([0, len(values)], values)
+
+
+def workbook_repeating(path, text, rows, cells, prolog=""):
+    """Every cell below the header shows the one stored text."""
+    main, office = (
+        "http://schemas.openxmlformats.org/spreadsheetml/2006/main",
+        "application/vnd.openxmlformats",
+    )
+    strings = (
+        f'<Override PartName="/s.xml" ContentType="{office}-officedocument.spreadsheetml.sharedStrings+xml"/>'
+    )
+    header = '<row><c t="inlineStr"><is><t>title</t></is></c></row>'
+    body = ("<row>" + '<c t="s"><v>0</v></c>' * cells + "</row>") * rows
+    with zipfile.ZipFile(CASES / "same/workbook.xlsx") as old, zipfile.ZipFile(path, "w", 8) as book:
+        parts = {name: old.read(name).decode() for name in old.namelist()}
+        parts["[Content_Types].xml"] = parts["[Content_Types].xml"].replace(
+            "<Override", strings + "<Override", 1
+        )
+        parts["s.xml"] = f'{prolog}<sst xmlns="{main}"><si><t>{text}</t></si></sst>'
+        sheet = f'<worksheet xmlns="{main}"><sheetData>{header}{body}</sheetData></worksheet>'
+        for name, content in (parts | {"xl/worksheets/sheet1.xml": sheet}).items():
+            book.writestr(name, content)
+    return path
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limit on memory")
 def test_refusals_under_a_cap_on_memory_and_time(saved, tmp_path):
+    def parquet(name, column, **options):
+        path = tmp_path / f"{name}.parquet"
+        pq.write_table(pa.table({"title": column}), path, store_schema=False, compression="zstd", **options)
+        return path
+
+    differences = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
     endless = gzip.compress(b"a" * MB) * 3000
     with zipfile.ZipFile(tmp_path / "bomb.xlsx", "w", zipfile.ZIP_DEFLATED) as book:
         book.writestr("xl/sharedStrings.xml", b" " * 70 * MB)
@@ -52,6 +92,17 @@ def test_refusals_under_a_cap_on_memory_and_time(saved, tmp_path):
         saved("record.xml.gz", gzip.compress(b"<record>") + endless): "16 MB",
         saved("blank.jsonl.gz", gzip.compress(b" " * MB + b"\n") * 3000): "400 times",
         tmp_path / "bomb.xlsx": "400 times",
+        parquet("value", repeated("a" * 17 * MB, 2)): "row 1: the record is over 16 MB",
+        parquet("rows", repeated("a" * 10 * MB, 100_000), write_statistics=False): "400 times",
+        parquet("list", in_one_row(repeated("a" * MB, 100_000)), write_statistics=False): "16 MB",
+        parquet("nulls", in_one_row(pa.nulls(20_000_000, pa.int8()))): "400 times",
+        parquet("differences", ["a" * MB] * 80, **differences): "400 times",
+        workbook_repeating(tmp_path / "row.xlsx", "a" * MB, 1, 16_000): "row 2: the record is over 16 MB",
+        workbook_repeating(tmp_path / "rows.xlsx", "a" * MB, 20_000, 1): "400 times",
+        saved(
+            "quoted.csv.gz", gzip.compress(b'title\n"') + gzip.compress(b"a" * MB + b"\n") * 3000
+        ): "not closed",
+        saved("deep.ttl", "<urn:a> <urn:b> " + "(" * 100_000): "recursion",
         saved("wide.csv", "title" + "," * MB): "16,384 cells",
         saved("deep.jsonl", '{"title": ' + "[" * 100_000): "nested",
         saved("deep-value.jsonl", '{"title": ' + "[" * 50 + "]" * 50 + "}"): "nested",
@@ -66,7 +117,7 @@ def test_refusals_under_a_cap_on_memory_and_time(saved, tmp_path):
         assert cause in message
 
 
-def test_entities_and_imports_fetch_nothing(records_of, saved):
+def test_entities_and_imports_fetch_nothing(records_of, saved, tmp_path):
     asked = []
 
     class Listener(BaseHTTPRequestHandler):
@@ -87,8 +138,34 @@ def test_entities_and_imports_fetch_nothing(records_of, saved):
             "b.rdf", f'<!DOCTYPE r SYSTEM "{url}">' + RDF.format(f'<owl:imports rdf:resource="{url}"/>')
         )
         assert make_schema([], target="c", vocabulary={"c": importing}).concepts() == ["urn:a"]
+        turtle = saved("c.ttl", f"@base <{url}> . <a> <http://www.w3.org/2002/07/owl#imports> <b> .")
+        linked = saved("d.jsonld", f'{{"@context": "{url}", "@id": "urn:a", "title": "Salt"}}')
+        for path in (turtle, linked):
+            with pytest.raises(InputError, match=r"no concept|a vocabulary must be"):
+                make_schema([], target="c", vocabulary={"c": path})
+        include = f'<include xmlns="http://www.w3.org/2001/XInclude" href="{url}" parse="text"/>'
+        for path in (linked, saved("e.xml", f"<dc><title>Salt</title>{include}</dc>")):
+            assert records_of(path, text="title")[0].title == "Salt"
+        book = workbook_repeating(tmp_path / "f.xlsx", "&x;", 1, 1, prolog.replace(target, url))
+        with pytest.raises(InputError, match="not a readable"):
+            records_of(book, text="title")
         server.shutdown()
     assert asked == []
+
+
+def test_parquet_within_the_limits_is_read_whatever_its_types(records_of, tmp_path):
+    names = [["a", "b"], None, ["c" * MB]]
+    columns = {
+        "t": pa.array(names, pa.large_list(pa.large_string())),
+        "title": pa.array(["x", None, "x"]).dictionary_encode(),
+        "pairs": pa.array([[("k", "v")], [], None], pa.map_(pa.string(), pa.string())),
+        "parts": [{"a": ["x"], "b": 1}, None, {"a": None, "b": 2}],
+        "two": pa.array([["a", "b"]] * 3, pa.list_(pa.string(), 2)),
+        "key": pa.array([b"0" * 16] * 3, pa.binary(16)),
+    }
+    pq.write_table(pa.table(columns), path := tmp_path / "a.parquet", row_group_size=2)
+    found = [(record.terms["t"], record.title) for record in records_of(path, terms="t")]
+    assert found == [(names[0], "x"), ([], ""), (names[2], "x")]
 
 
 XML_RECORD = '<record><datafield tag="245"><subfield code="a">{}</subfield></datafield></record>'

@@ -81,6 +81,52 @@ def test_encodings(records_of, saved):
         assert records_of(latin, terms="mesh", encoding="cp1252")[0].terms["mesh"][0].startswith("Südium")
 
 
+def marked_marc8(*titles):
+    records = (
+        iso(BOOK.replace("Sodium", "?" * len(title))).replace(b"?" * len(title), title) for title in titles
+    )
+    return b"".join(raw[:9] + b" " + raw[10:] for raw in records)
+
+
+@pytest.mark.parametrize(
+    "word", ["Cafés", "Café", "Größe", "Länder", "España", "città", "Änderung", "© 1999"]
+)
+def test_latin1_marked_as_marc8_is_refused(records_of, saved, word):
+    path = saved("a.mrc", marked_marc8(word.encode("cp1252")))
+    with pytest.raises(InputError, match=r"record 1: .*--encoding cp1252"):
+        records_of(path, terms="mesh")
+    assert records_of(path, terms="mesh", encoding="cp1252")[0].terms["mesh"] == [word]
+
+
+def test_marc8_in_many_languages_is_not_taken_for_latin1(records_of, saved):
+    words = {
+        b"Dvo\xe9r\xe2ak": "Dvořák",
+        b"\xa1\xe2od\xe2z": "Łódź",
+        b"Vi\xf2\xe3et": "Việt",
+        b"Espa\xe4na": "España",
+        b"Gor\xa7ki\xe6i": "Gorʹkiĭ",
+        b"K\xf2r\xf2s\xf2na": "Kṛṣṇa",
+        b"Wa\xb1\xf1esa": "Wałęsa",
+        b"\x1b(NMIR\x1b(B": "мир",
+    }
+    found = records_of(saved("a.mrc", marked_marc8(*words)), terms="mesh")
+    assert [record.terms["mesh"][0] for record in found] == list(words.values())
+
+
+def test_the_whole_file_decides_on_a_doubtful_record(records_of, saved, caplog):
+    doubtful, sound = b"Tyr\xe9s", b"Caf\xe2e"
+    with pytest.raises(InputError, match="its leaders name MARC-8"):
+        records_of(saved("a.mrc", marked_marc8(*[doubtful] * 3, sound)), terms="mesh", skip_bad=True)
+    assert records_of(saved("b.mrc", marked_marc8(doubtful)), terms="mesh", encoding="marc8")
+    found = records_of(saved("c.mrc", marked_marc8(*[sound] * 30, doubtful)), terms="mesh")
+    assert found[-1].terms["mesh"] == ["Tyrš"] and "may be Latin-1, from record 31 on: 1" in caplog.text
+
+
+def test_an_unknown_script_is_not_read_as_spaces(records_of, saved):
+    with pytest.raises(InputError, match="record 1: its text does not fit"):
+        records_of(saved("a.mrc", marked_marc8(b"\x1b(Zabc\x1b(B")), terms="mesh")
+
+
 def test_line_breaks_between_records_and_a_cut_end(records_of, saved):
     content = (iso(BOOK) + b"\r\n") * 2
     assert len(records_of(saved("lines.dat", content), text="title")) == 2
