@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import os
 import pkgutil
 import signal
 import sys
@@ -23,12 +24,18 @@ class _Group(click.Group):
     def invoke(self, context: click.Context) -> Any:
         """A user's mistake gives one plain message."""
         try:
-            return super().invoke(context)
+            result = super().invoke(context)
+            sys.stdout.flush()  # its disk may be full too
+            return result
         except LsinetError as error:
             raise click.ClickException(str(error)) from None
         except OSError as error:
             if error.errno == errno.EPIPE:
                 raise
+            try:
+                sys.stdout.flush()
+            except OSError:  # or else Python tries again as it ends, and adds a message of its own
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             place = f"{error.filename}: " if error.filename else ""
             raise click.ClickException(
                 f"{place}{error.strerror}." if error.strerror else str(error)

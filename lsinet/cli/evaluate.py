@@ -37,9 +37,10 @@ def evaluate(
     """Score a model on indexed records; without DATA, on its held-out training records."""
     from lsinet.cli.tables import print_scores
     from lsinet.model import load
+    from lsinet.model.folder import own_files
     from lsinet.writers import check_outputs
 
-    check_outputs([report], [*data, Path(folder, "model.json")])
+    check_outputs([report], [*data, *own_files(Path(folder))])
     assessment = load(folder, device).assess(data or None, precision, **reading)
     scores, kind = assessment.summary(), "test" if data else "held-out"
     if as_json:

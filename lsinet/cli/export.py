@@ -16,9 +16,10 @@ from lsinet.cli.options import model_argument
 def export(folder: str, kind: str, out: str) -> None:
     """Write a model, or its crosswalk from descriptors to classes, in a form that other tools open."""
     from lsinet.model import load
+    from lsinet.model.folder import own_files
     from lsinet.writers import check_outputs
 
-    check_outputs([out], [Path(folder, "model.json")])
+    check_outputs([out], own_files(Path(folder)))
     model = load(folder, "cpu")
     if kind == "checkpoint":
         from lsinet.export.checkpoint import export_checkpoint

@@ -1,12 +1,11 @@
 """`lsinet read`."""
 
-import json
-import sys
 from typing import Any
 
 import click
 
 from lsinet.cli.fields import data_argument, field_options
+from lsinet.cli.options import print_json
 
 
 @click.command()
@@ -23,4 +22,4 @@ def read(data: tuple[str, ...], **options: Any) -> None:
             "text": " ".join(filter(None, record.text.values())),
             "targets": record.targets,
         }
-        sys.stdout.buffer.write(json.dumps(line, ensure_ascii=False).encode() + b"\n")
+        print_json(line)

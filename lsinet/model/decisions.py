@@ -3,6 +3,7 @@
 import json
 import logging
 import sqlite3
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
@@ -10,8 +11,12 @@ from datetime import UTC, datetime
 from functools import cached_property
 from hashlib import blake2b
 from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
 
 from lsinet.errors import InputError, ModelError
+from lsinet.files import write_bytes
 from lsinet.records import Record
 from lsinet.schema import Schema
 
@@ -19,12 +24,16 @@ log = logging.getLogger("lsinet")
 FILE = "corrections.sqlite"
 FORMAT = 1
 PATIENCE = 30  # seconds to wait for another writer
-_COLUMNS = "made, target, id, title, terms, text, accepted, rejected"
-_TABLE = """CREATE TABLE decisions (
+_COLUMNS = "made, target, id, title, terms, text, accepted, rejected, checksum"
+_EMPTY = f"""CREATE TABLE decisions (
     number INTEGER PRIMARY KEY AUTOINCREMENT,
     made TEXT NOT NULL, target TEXT NOT NULL, id TEXT NOT NULL, title TEXT NOT NULL,
-    terms TEXT NOT NULL, text TEXT NOT NULL, accepted TEXT NOT NULL, rejected TEXT NOT NULL
-)"""
+    terms TEXT NOT NULL, text TEXT NOT NULL, accepted TEXT NOT NULL, rejected TEXT NOT NULL,
+    checksum INTEGER NOT NULL
+);
+CREATE INDEX dates ON decisions (target, made);
+PRAGMA user_version = {FORMAT}"""
+_NO_DAMAGE = ("BUSY", "CANTOPEN", "FULL", "IOERR", "LOCKED", "PERM", "READONLY")  # of SQLite's errors
 
 Identity = tuple[str, str, bytes]
 
@@ -69,6 +78,7 @@ class DecisionLog:
 
     folder: Path
     schema: Schema
+    _is_checked: bool = field(default=False, init=False)
 
     @cached_property
     def path(self) -> Path:
@@ -78,7 +88,7 @@ class DecisionLog:
         """Keep all or none, and return their numbers once they are on disk."""
         if not all(decision.record.has_input for decision in decisions):
             raise InputError("A record without descriptors or text cannot be learnt from.")
-        insert = f"INSERT INTO decisions ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+        insert = f"INSERT INTO decisions ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
         with self._writing() as database:
             return [database.execute(insert, self._row(one)).lastrowid or 0 for one in decisions]
 
@@ -128,18 +138,17 @@ class DecisionLog:
         found += [decision.record for decision in unmet.values() if decision.record.targets]
         return found, max((decision.made for decision in decisions), default="")
 
-    def _row(self, decision: Decision) -> list[str | None]:
+    def _row(self, decision: Decision) -> list[object]:
         record = decision.record
         lists = (record.terms, record.text, record.targets, decision.rejected)
         texts = [json.dumps(value, ensure_ascii=False) for value in lists]
-        return [decision.made, self.schema.fields.target, record.id, record.title, *texts]
+        row = [decision.made, self.schema.fields.target, record.id, record.title, *texts]
+        return [*row, _checksum(row)]
 
-    def _decision(self, number: int, made: str, _target: str, id: str, title: str, *lists: str) -> Decision:
+    def _decision(self, number: int, *row: Any) -> Decision:
         """Read through today's schema, whose vocabularies may have replaced a concept since."""
-        try:
-            terms, text, accepted, rejected = map(json.loads, lists)
-        except ValueError:
-            raise ModelError(f"{self.path}: decision {number} is damaged. Restore the file.") from None
+        made, _, id, title, *lists = self._verified(number, *row)
+        terms, text, accepted, rejected = map(json.loads, lists)
         schema = self.schema
         terms = {
             name: list(dict.fromkeys(one for value in terms[name] for one in schema.resolve(name, value)))
@@ -155,34 +164,62 @@ class DecisionLog:
     def _select(self, query: str, *values: object) -> list[tuple]:
         if not self.path.exists():
             return []
-        with self._connected() as (database, has_table):
-            return database.execute(query, values).fetchall() if has_table else []
+        with self._connected() as database:
+            return database.execute(query, values).fetchall()
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
-        # EXTRA also syncs the folder once the journal is gone, without which a power cut undoes the commit.
-        start = "PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON; BEGIN IMMEDIATE"
-        with self._connected(start) as (database, has_table):
-            if not has_table:
-                database.execute(_TABLE)
-                database.execute("CREATE INDEX dates ON decisions (target, made)")
-                database.execute(f"PRAGMA user_version = {FORMAT}")
+        if not self.path.exists():
+            self._create()
+        with self._connected() as database:
+            # EXTRA syncs the folder once the journal is gone, without which a power cut undoes the commit.
+            database.executescript("PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON; BEGIN IMMEDIATE")
             yield database
             database.commit()
 
+    def _create(self) -> None:
+        """The file appears with its table, so an empty one has lost what it held."""
+        with FileLock(self.folder / ".corrections.lock"), closing(sqlite3.connect(":memory:")) as empty:
+            if not self.path.exists():
+                Path(f"{self.path}-journal").unlink(missing_ok=True)  # of a file that was moved away
+                empty.executescript(_EMPTY)
+                write_bytes(self.path, empty.serialize())
+
     @contextmanager
-    def _connected(self, start: str = "") -> Iterator[tuple[sqlite3.Connection, bool]]:
-        path = self.path
+    def _connected(self) -> Iterator[sqlite3.Connection]:
         try:
-            with closing(sqlite3.connect(path, PATIENCE, isolation_level=None)) as database:
-                database.executescript(start)
-                (version,) = database.execute("PRAGMA user_version").fetchone()
-                if version > FORMAT:
-                    raise ModelError(
-                        f"{path} has format {version}, and this lsinet reads format {FORMAT}. Upgrade lsinet."
-                    )
-                yield database, bool(version)
-        except sqlite3.OperationalError as error:
-            raise ModelError(f"{path}: {error}. Check the folder's permissions and free space.") from None
-        except sqlite3.DatabaseError as error:
-            raise ModelError(f"{path} is damaged: {error}. Restore it, or move it away.") from None
+            with closing(sqlite3.connect(self.path, PATIENCE, isolation_level=None)) as database:
+                self._check(database)
+                yield database
+        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            if not getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_").startswith(_NO_DAMAGE):
+                raise self._damaged(str(error)[:100]) from None
+            raise ModelError(f"{self.path}: {error}. Check its permissions and the free space.") from None
+
+    def _check(self, database: sqlite3.Connection) -> None:
+        (version,) = database.execute("PRAGMA user_version").fetchone()
+        if version > FORMAT:
+            raise ModelError(
+                f"{self.path} has format {version}, and this lsinet reads format {FORMAT}. Upgrade lsinet."
+            )
+        if version < FORMAT:
+            raise self._damaged("it is empty, or not lsinet's")
+        if not self._is_checked:
+            if database.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+                raise self._damaged("it is truncated or altered")
+            for row in database.execute(f"SELECT number, {_COLUMNS} FROM decisions"):
+                self._verified(*row)
+            self._is_checked = True
+
+    def _verified(self, number: int, *row: Any) -> Sequence[Any]:
+        if row[-1] != _checksum(row[:-1]):
+            raise self._damaged(f"decision {number} does not match its checksum")
+        return row[:-1]
+
+    def _damaged(self, cause: str) -> ModelError:
+        return ModelError(f"{self.path} is damaged: {cause}. Restore it, or move it away.")
+
+
+def _checksum(row: Sequence[object]) -> int:
+    """SQLite notices damage to its own structures, but not to the text in them."""
+    return zlib.crc32("\x1f".join(map(str, row)).encode())

@@ -16,18 +16,24 @@ from torch import Tensor
 
 from lsinet.errors import ModelError
 from lsinet.files import write_bytes
+from lsinet.model import decisions
 
 FORMAT = 1
 MANIFEST = "model.json"
 MARK = ".lsinet"
 _DATA_FILE = re.compile(r"(tensors|texts)-[0-9a-f]{16}\.(safetensors|json)")
-_DRAFT = re.compile(r"\.(tensors|texts|model\.json).*\.part")
 
 
 def check_target(folder: Path) -> None:
     """Refuse a place that holds anything but a model."""
     if folder.is_file() or (folder.is_dir() and any(folder.iterdir()) and not _is_ours(folder)):
         raise ModelError(f"{folder} is not an lsinet model, so it is left alone. Name a new or empty folder.")
+
+
+def own_files(folder: Path) -> list[Path]:
+    """What no output may replace."""
+    data = [path for path in folder.glob("*-*") if _DATA_FILE.fullmatch(path.name)]
+    return [folder / MANIFEST, folder / decisions.FILE, *data]
 
 
 @contextmanager
@@ -56,22 +62,29 @@ def save(folder: Path, manifest: dict[str, Any], texts: dict[str, Any], tensors:
             {k: v.cpu().contiguous() for k, v in tensors.items()}
         ),
     }
+    files = {}
+    for (part, ending), content in contents.items():
+        checksum = sha256(content).hexdigest()
+        files[part] = {"name": f"{part}-{checksum[:16]}.{ending}", "sha256": checksum}
+    manifest = {"product": "lsinet", "format": FORMAT, **manifest, "files": files}
     with writing(folder):
-        files = {}
-        for (part, ending), content in contents.items():
-            checksum = sha256(content).hexdigest()
-            files[part] = {"name": f"{part}-{checksum[:16]}.{ending}", "sha256": checksum}
-            write_bytes(folder / files[part]["name"], content)
-        manifest = {"product": "lsinet", "format": FORMAT, **manifest, "files": files}
+        before = {path.name for path in folder.iterdir()}
+        try:
+            for (part, _), content in contents.items():
+                write_bytes(folder / files[part]["name"], content)
+        except OSError:  # half a model would keep the disk full
+            _remove_data(folder, before)
+            raise
         write_bytes(
             folder / MANIFEST, json.dumps(manifest | {"sha256": _checksum(manifest)}, indent=1).encode()
         )
-        for path in folder.iterdir():
-            stale = _DATA_FILE.fullmatch(path.name) and all(
-                path.name != file["name"] for file in files.values()
-            )
-            if stale or _DRAFT.fullmatch(path.name):
-                path.unlink()
+        _remove_data(folder, {file["name"] for file in files.values()})
+
+
+def _remove_data(folder: Path, kept: set[str]) -> None:
+    for path in folder.iterdir():
+        if _DATA_FILE.fullmatch(path.name) and path.name not in kept:
+            path.unlink()
 
 
 def load(folder: Path) -> tuple[dict[str, Any], dict[str, Any], dict[str, Tensor]]:
@@ -83,6 +96,8 @@ def load(folder: Path) -> tuple[dict[str, Any], dict[str, Any], dict[str, Tensor
         except FileNotFoundError as error:
             if read_manifest(folder) == manifest:  # or else it was replaced just now
                 raise ModelError(f"The model is incomplete: {error.filename} is missing.") from None
+        except (ValueError, safetensors.SafetensorError):
+            raise ModelError(f"The data files in {folder} are not lsinet's. Train again.") from None
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:

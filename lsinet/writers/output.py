@@ -60,6 +60,7 @@ def write(
             if path is None:
                 return lambda outcome: None
             kind, file = _kind(path), files.enter_context(replacing(path))
+            writers.callback(file.flush)
             stream: Any = file
             if str(path).lower().endswith(".gz"):
                 stream = writers.enter_context(gzip.GzipFile("", "wb", 6, file))

@@ -2,6 +2,7 @@
 
 import codecs
 import csv
+import errno
 import json
 import re
 import tempfile
@@ -98,6 +99,7 @@ def _cells(outcome: Outcome, schema: Schema) -> dict[str, str]:
     for field, values in (
         *outcome.record.terms.items(),
         (schema.fields.target or "", outcome.record.targets),
+        *zip(COLUMNS[:3], results[:3], strict=True),
     ):
         if type(row.get(field)) is list and any(map(splits.search, values)):  # joined, they would fall apart
             cells[field] = to_json(strings(row[field]))
@@ -113,7 +115,7 @@ def _only_names(value: Any) -> bool:
 def table(file: IO[bytes], schema: Schema, kind: str) -> Iterator[Callable[[Outcome], None]]:
     """Rows wait on disk until the last is seen, since any record may bring a new column."""
     seen: dict[str, str] = {}
-    with tempfile.TemporaryFile() as spool:
+    with _temporary_files(), tempfile.TemporaryFile() as spool:
 
         def add(outcome: Outcome) -> None:
             cells = _cells(outcome, schema)
@@ -129,6 +131,17 @@ def table(file: IO[bytes], schema: Schema, kind: str) -> Iterator[Callable[[Outc
             _workbook(file, lines)
         else:
             delimited(file, lines, "," if kind == "csv" else "\t")
+
+
+@contextmanager
+def _temporary_files() -> Iterator[None]:
+    """The disk that is full need not be the output's."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT) and not error.filename:
+            error.filename = tempfile.gettempdir()
+        raise
 
 
 def delimited(file: IO[bytes], lines: Iterable[Iterable[str]], delimiter: str, end: str = "\r\n") -> None:

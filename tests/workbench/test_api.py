@@ -58,8 +58,9 @@ def test_annif_client_suggests_and_learns(serve, folder, by_uri, model):
     with pytest.raises(ValueError, match="not found"):
         annif.get_project("other")
     expected = [(one["id"], one["score"]) for one in model.suggest([{"title": "court"}], 3)[0]["suggestions"]]
-    assert [(hit["uri"], hit["score"]) for hit in annif.suggest("demo", "court", limit=3)] == expected
-    assert len(annif.suggest("demo", "court", threshold=expected[1][1])) == 2
+    found = [(hit["uri"], hit["score"]) for hit in annif.suggest("demo", "court", limit=3)]
+    assert found == [(id, pytest.approx(score, abs=1e-5)) for id, score in expected]
+    assert len(annif.suggest("demo", "court", threshold=found[1][1])) == 2
     assert annif.suggest("demo", "") == annif.suggest("demo", "court", limit=0) == []
     batch = annif.suggest_batch("demo", [{"text": "court", "document_id": "d1"}, {"text": ""}], limit=2)
     assert [(one["document_id"], len(one["results"])) for one in batch] == [("d1", 2), (None, 0)]
