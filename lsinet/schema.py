@@ -71,7 +71,7 @@ class Schema:
 
     def key(self, field: str | None, value: str) -> str:
         """What is compared of an identifier."""
-        return self.vocabulary(field).key(identifier(value))
+        return self.vocabulary(field).key(value)
 
     def names(self, field: str | None, value: str) -> tuple[str, ...]:
         """A concept's names in the vocabulary: the preferred one, then its synonyms."""

@@ -49,6 +49,10 @@ class Vocabulary:
     deprecated: dict[str, list[str]] = field(default_factory=dict)  # with the successors, if any
 
     def key(self, value: str) -> str:
+        """What is compared of an identifier, however it is written."""
+        if key := self._keys.get(value):
+            return key
+        value = identifier(value)
         folded = fold(value)
         return value if folded in self._twins else folded
 
@@ -81,9 +85,18 @@ class Vocabulary:
         return [*self.names[concept], *self.notations.get(concept, ()), *self.aliases.get(concept, ())]
 
     @cached_property
+    def _folded(self) -> list[str]:
+        return list(map(fold, self.names))
+
+    @cached_property
     def _twins(self) -> set[str]:
         """The folded ids that stand for several concepts, such as `Mg` and `MG`."""
-        return {folded for folded, count in Counter(map(fold, self.names)).items() if count > 1}
+        return {folded for folded, count in Counter(self._folded).items() if count > 1}
+
+    @cached_property
+    def _keys(self) -> dict[str, str]:
+        pairs = zip(self.names, self._folded, strict=True)
+        return {concept: concept if folded in self._twins else folded for concept, folded in pairs}
 
     @cached_property
     def _index(self) -> dict[str, list[str]]:

@@ -27,7 +27,7 @@ class Classes:
         key = schema.vocabulary(schema.fields.target).key
         spelling: dict[str, str] = {}
         for value, _ in Counter(chain.from_iterable(targets)).most_common():
-            spelling.setdefault(schema.key(schema.fields.target, value), value)
+            spelling.setdefault(key(value), value)
         trained = set(spelling.values())
         rest = [one for one in schema.concepts() if one not in trained and key(one) not in spelling]
         return cls(schema, sorted(trained) + rest, len(trained))

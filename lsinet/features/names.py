@@ -21,6 +21,8 @@ from lsinet.features.tokens import Tokens
 from lsinet.features.words import words_of
 
 MATCHES = 24  # kept for each record
+_COVERED = 0.6  # more than this share of a name's letters must occur
+_CROWD = 64  # names that one word may anchor as their longest
 _MANY_LETTERS = 1_000_000  # a process reads its names once, so only then does importing Arrow pay
 _DISTINCT_AT_ONCE, _TRIED_AT_ONCE = 4000, 100_000  # words, and names
 
@@ -39,8 +41,7 @@ class NameMatcher:
         self.shares = matrix(columns, spelt.indptr, len(word_list), letters)  # names × name words
         self.letters = self.shares.sum(axis=1)
         self.shares.data /= self.letters[row_numbers(self.shares)]
-        # A name is looked at only where its longest word occurs.
-        self.anchored = strongest(self.shares, 1).T.tocsr()
+        self.anchored = _anchors(self.shares)  # name words × names
 
     def match(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
         """Classes (records × MATCHES, padded with -1) and how they match (records × MATCHES × 3).
@@ -79,8 +80,9 @@ class NameMatcher:
             return
         width, best = self.shares.shape[1], best_of_each(keys, quality)
         keys, quality = keys[best], quality[best]
-        starts, name, _ = take(self.anchored, keys % width)
-        record = (keys // width).repeat(starts[1:] - starts[:-1])
+        record, word = np.divmod(keys, width)
+        starts, name, _ = take(self.anchored, word)
+        record = record.repeat(starts[1:] - starts[:-1])
         starts, needed, share = take(self.shares, name)
         candidate = np.arange(len(name)).repeat(starts[1:] - starts[:-1])
         wanted = record[candidate] * width + needed
@@ -88,11 +90,13 @@ class NameMatcher:
         share = share * (keys[at] == wanted)
         covered = np.bincount(candidate, share, len(name))
         exact = np.bincount(candidate, share * quality[at], len(name))
-        merit = covered**4 + exact + np.log1p(self.letters[name]) / 20
-        kept = np.flatnonzero(covered > 0.6)
+        kept = np.flatnonzero(covered > _COVERED)
         if not len(kept):
             return
-        kept = kept[best_of_each(record[kept] << 32 | self.owner[name[kept]], merit[kept])]
+        record, name, covered, exact = record[kept], name[kept], covered[kept], exact[kept]
+        length = np.log1p(self.letters[name])
+        merit = covered**4 + exact + length / 20
+        kept = best_of_each(record << 32 | self.owner[name], merit)
         starts = starts_of(np.bincount(record[kept], minlength=len(classes)))
         if len(kept) > MATCHES:
             top = strongest(matrix(kept.astype(np.int32), starts, len(name), merit[kept]), MATCHES)
@@ -100,4 +104,18 @@ class NameMatcher:
         row = record[kept]
         slot = np.arange(len(kept)) - starts[row]
         classes[row, slot] = self.owner[name[kept]]
-        signals[row, slot] = np.stack([covered[kept], exact[kept], np.log1p(self.letters[name[kept]])], 1)
+        signals[row, slot] = np.stack([covered[kept], exact[kept], length[kept]], 1)
+
+
+def _anchors(shares: csr_array) -> csr_array:
+    """Name words × names, with their shares. A name is tried only where its anchor occurs.
+
+    That is its longest word, unless a crowd of names owe more to the word: then it is its rarest. So the
+    work for a record does not grow with the vocabulary.
+    """
+    longest = strongest(strongest(shares, 1).T.tocsr(), _CROWD)
+    rest = np.bincount(longest.indices, minlength=shares.shape[0]) == 0
+    row = row_numbers(shares)
+    at = rest[row].nonzero()[0]
+    at = at[best_of_each(row[at], -np.bincount(shares.indices)[shares.indices[at]])]
+    return longest + csr_array((shares.data[at], (shares.indices[at], row[at])), longest.shape)

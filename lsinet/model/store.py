@@ -5,13 +5,13 @@ Of any other text it keeps which words occur, and their weights, but not their o
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
 from hashlib import blake2b
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from lsinet.features.classes import Classes
+from lsinet.features.ragged import Memo
 from lsinet.features.tfidf import DESCRIPTOR, KINDS, WORD, TfIdf
 from lsinet.records import Record
 from lsinet.schema import Schema
@@ -57,7 +57,7 @@ def fingerprints(records: Sequence[Record], schema: Schema) -> tuple[np.ndarray,
 
     Many works share their descriptors. Records that also share their title are copies of one work.
     """
-    keys = {field: cache(partial(schema.key, field)) for field in {f for one in records for f in one.terms}}
+    keys = Memo(lambda field: Memo(schema.vocabulary(field).key).__getitem__)
     blank, digests = blake2b(digest_size=8), bytearray()
     for record in records:
         parts = list(map(str.casefold, record.text.values())) if record.text else []

@@ -12,7 +12,7 @@ from lsinet.readers.source import log
 from lsinet.readers.table import Columns
 from lsinet.records import clean
 from lsinet.schema import Schema
-from lsinet.vocabulary import URI, identifier
+from lsinet.vocabulary import URI, fold, identifier
 
 MAX_DEPTH = 20
 REMEMBERED, SHORT = 50_000, 300  # distinct values, and their length: memory must not grow with the input
@@ -131,7 +131,7 @@ class Identifiers(dict[str, str | tuple[str, ...]]):
         name = names[0]
         settled = len(names) == 1 and (
             name in vocabulary.names
-            or (not vocabulary.names and self.spellings.setdefault(vocabulary.key(name), name) == name)
+            or (not vocabulary.names and self.spellings.setdefault(fold(name), name) == name)
         )
         return self.setdefault(written, name if settled else tuple(names))
 

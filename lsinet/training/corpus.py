@@ -19,6 +19,8 @@ from lsinet.records import Record
 from lsinet.schema import Schema
 from lsinet.training.context import ContextVectors
 
+_AT_ONCE = 1 << 21  # entries, as `bincount` copies what it is given to 64 bits
+
 
 @dataclass
 class Corpus:
@@ -87,9 +89,13 @@ class Corpus:
         """Records without the terms that the model would lack without them, as it does a new record's."""
         inputs, kinds = self.inputs[rows], self.vectoriser.tfidf.kinds
         terms, everything = inputs.terms, (self.inputs.terms, self.background, self.names)
-        records = sum(np.bincount(one.indices, minlength=terms.shape[1]) for one in everything)
-        own = np.flatnonzero(np.asarray(records)[: len(kinds)] <= 1 + (kinds == KINDS.index(PAIR)))
-        columns = np.where(np.isin(terms.indices, own), -1, terms.indices)
+        runs = [one.indices[at : at + _AT_ONCE] for one in everything for at in range(0, one.nnz, _AT_ONCE)]
+        records = sum(
+            (np.bincount(run, minlength=terms.shape[1]) for run in runs), np.zeros(terms.shape[1], int)
+        )
+        own = np.zeros(terms.shape[1], bool)
+        own[: len(kinds)] = records[: len(kinds)] <= 1 + (kinds == KINDS.index(PAIR))
+        columns = np.where(own.take(terms.indices), -1, terms.indices)
         terms = matrix(columns, terms.indptr, terms.shape[1], terms.data)
         weighted = terms.indices < len(kinds)  # the rest are an encoder's
         row = row_numbers(terms)[weighted]

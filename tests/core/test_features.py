@@ -1,4 +1,7 @@
 import json
+import random
+import subprocess
+import sys
 from math import log
 
 import numpy as np
@@ -6,9 +9,26 @@ import pytest
 import yaml
 
 from lsinet import LsinetError, readers
-from lsinet.config import Config, load_config, recipes
+from lsinet.config import Config, FeatureConfig, load_config, recipes
 from lsinet.demo import DESCRIPTORS, synthetic_records
-from lsinet.features.words import words
+from lsinet.features.affixes import Affixes
+from lsinet.features.names import NameMatcher
+from lsinet.features.tfidf import TfIdf
+from lsinet.features.tokens import tokenise
+from lsinet.features.words import grams_of, words, words_of
+from lsinet.records import Record
+from lsinet.schema import Fields, Schema
+
+SCHEMA = Schema(Fields())
+
+
+def titled(*titles):
+    return tokenise([Record("", text={"title": title}) for title in titles], SCHEMA, True)
+
+
+def scribbles(count, letters, seed=0):
+    choices = random.Random(seed).choices
+    return ["".join(choices(letters, k=number % 40)) for number in range(count)]
 
 
 def weights(model, record):
@@ -47,6 +67,79 @@ def test_every_script_has_words(cases):
 )
 def test_spellings_of_one_word(one, other):
     assert words(one) == words(other) != []
+
+
+@pytest.mark.parametrize("letters", ["aB İßﬁ½-_.\n水図ーก่हि\u0307\u200d😀Σ´\ud800", "aB. ", " ."], ids=len)
+def test_many_texts_have_the_words_that_each_has_alone(letters):
+    texts = scribbles(2000, letters)
+    rows, found = words_of(texts)
+    assert [[found[n] for n in row] for row in np.split(rows.indices, rows.indptr[1:-1])] == list(
+        map(words, texts)
+    )
+    assert len(set(found)) == len(found) == len(set(rows.indices))
+
+
+@pytest.mark.parametrize("copies", [1, 1000])
+def test_grams_mark_the_ends_of_a_word_and_stop_in_a_long_one(copies):
+    numbers, counts, found = grams_of(["a", "öl", "hops", "x" * 99] * copies)
+    assert counts.tolist() == [0, 1, 3, 60] * copies
+    assert [found[number] for number in numbers] == [
+        " öl ",
+        " hop",
+        "hops",
+        "ops ",
+        " xxx",
+        *["xxxx"] * 59,
+    ] * copies
+
+
+def test_blocks_of_records_weigh_as_each_record_does_alone(monkeypatch):
+    monkeypatch.setattr("lsinet.features.tokens._AT_ONCE", 100)
+    records = [
+        Record("", {"terms": title.split("a")[:3]}, {"title": title, "text": text} if text else {})
+        for title, text in zip(scribbles(200, "abc -"), scribbles(200, "abc ", 1), strict=True)
+    ]
+    tokens = tokenise(records, SCHEMA, True)
+    tfidf, together = TfIdf.fit(tokens, FeatureConfig(), SCHEMA)
+    assert len(tokens.blocks()) > 10 and set(tfidf.kinds) == set(range(5))
+    alone = np.vstack([tfidf.transform(tokenise([record], SCHEMA, True)).toarray() for record in records])
+    np.testing.assert_allclose(together.toarray(), alone, atol=1e-6)
+    np.testing.assert_allclose(tfidf.transform(tokens).toarray(), alone, atol=1e-6)
+
+
+@pytest.mark.parametrize(("labelled", "kept"), [(None, "ab tax x y"), (1, "tax x"), (4, "tax")])
+def test_rare_terms_are_pruned_unless_few_labelled_records_have_them(labelled, kept, monkeypatch):
+    monkeypatch.setattr("lsinet.features.tfidf.MANY_RECORDS", 4)
+    tfidf, _ = TfIdf.fit(titled("tax x", "tax y", "tax", "ab"), FeatureConfig(grams=0), SCHEMA, labelled)
+    assert sorted(term[1:] for term in tfidf.terms) == kept.split()
+
+
+def test_a_word_finds_the_words_that_it_is_inflected_or_compounded_from():
+    found = Affixes(["steuer", "recht", "öl"]).find(["steuerrechts", "recht", "ölung", "öl", "vorrecht"])
+    expected = [[0.9 * 5 / 12, 0.9 * 5 / 12, 0], [0, 1, 0], [0, 0, 0], [0, 0, 1], [0, 0.9 * 5 / 8, 0]]
+    np.testing.assert_allclose(found.toarray(), expected, rtol=1e-6)
+
+
+def test_a_word_in_a_crowd_of_names_tries_few_of_them_and_loses_none():
+    matcher = NameMatcher([["..."], *([f"Geschichte n{number}"] for number in range(1000))])
+    classes, signals = matcher.match(titled("n999 und ihre Geschichte"))
+    assert np.diff(matcher.anchored.indptr).max() < 100
+    assert signals[0, classes[0].tolist().index(1000), :2] == pytest.approx(1)
+
+
+def test_one_record_needs_no_arrow_and_many_need_no_pandas():
+    code = (
+        "import sys; from lsinet.features.words import grams_of, words_of\n"
+        "for count, module in (1, 'pyarrow'), (50_000, 'pandas'):\n"
+        "    grams_of(words_of([f'Öl {n}' for n in range(count)])[1]); assert module not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_spellings_of_one_descriptor_count_once_whichever_came_first():
+    data = [{"terms": ["hops"]}, {"terms": ["HOPS", "beer", "hops", "beer"]}, {"terms": ["hops", "HOPS"]}]
+    found = readers.read(data, Schema(Fields(terms=("terms",))))
+    assert [record.terms["terms"] for record in found] == [["hops"], ["HOPS", "beer"], ["hops"]]
 
 
 def test_a_part_of_unspaced_text_finds_its_class(train, shelf, cases):
