@@ -33,7 +33,7 @@ _EMPTY = f"""CREATE TABLE decisions (
 );
 CREATE INDEX dates ON decisions (target, made);
 PRAGMA user_version = {FORMAT}"""
-_NO_DAMAGE = ("BUSY", "CANTOPEN", "FULL", "IOERR", "LOCKED", "PERM", "READONLY")  # of SQLite's errors
+_NO_DAMAGE = ("CANTOPEN", "FULL", "IOERR", "PERM", "READONLY")  # of SQLite's errors
 
 Identity = tuple[str, str, bytes]
 
@@ -192,7 +192,12 @@ class DecisionLog:
                 self._check(database)
                 yield database
         except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-            if not getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_").startswith(_NO_DAMAGE):
+            kind = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_")
+            if kind.startswith("BUSY"):
+                raise ModelError(
+                    f"Another program has locked {self.path}. Close it, and try again."
+                ) from None
+            if not kind.startswith(_NO_DAMAGE):
                 raise self._damaged(str(error)[:100]) from None
             raise ModelError(f"{self.path}: {error}. Check its permissions and the free space.") from None
 
