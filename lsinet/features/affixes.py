@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from lsinet.features.ragged import best_of_each, lengths_of, matrix, spans, starts_of
 
 _SHORTEST, _LONGEST = 4, 40  # letters that a part of a word needs to count
+_NO_WORD = 1000  # letters: a longer run is passed over, as hashing takes 50 bytes for each
 _BASE = 0x9E3779B97F4A7C15  # odd, so that it has an inverse modulo 2⁶⁴
 _BASES = np.array([[_BASE], [pow(_BASE, -1, 1 << 64)]], np.uint64)
 _STEM = np.uint64(0xD6E8FEB86659FD93)  # sets the hashes of stems apart from those of whole words
@@ -45,6 +46,7 @@ class Affixes:
 
         A word starts with a stem, or ends with a known word and at most one more letter.
         """
+        word_list = [word if len(word) <= _NO_WORD else "" for word in word_list]
         count, lengths = len(word_list), lengths_of(word_list)
         ends = lengths.cumsum()
         # Four runs of parts: the words, their ends, their ends less a letter, and their beginnings.

@@ -38,10 +38,11 @@ class NameMatcher:
         columns = np.full(spelt.nnz, -1, np.int32)
         columns[once] = spelt.indices[once]
         letters = lengths_of(word_list).astype(np.float32)[spelt.indices]
-        self.shares = matrix(columns, spelt.indptr, len(word_list), letters)  # names × name words
-        self.letters = self.shares.sum(axis=1)
-        self.shares.data /= self.letters[row_numbers(self.shares)]
-        self.anchored = _anchors(self.shares)  # name words × names
+        shares = matrix(columns, spelt.indptr, len(word_list), letters)  # names × name words
+        self.letters = shares.sum(axis=1)
+        shares.data /= self.letters[row_numbers(shares)]
+        self.anchored = _anchors(shares)  # name words × names
+        self.others = shares - self.anchored.T  # names × the name words that are not their anchors
 
     def match(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
         """Classes (records × MATCHES, padded with -1) and how they match (records × MATCHES × 3).
@@ -50,7 +51,7 @@ class NameMatcher:
         """
         count = len(tokens.starts) - 1
         classes, signals = np.full((count, MATCHES), -1, np.int32), np.zeros((count, MATCHES, 3), np.float32)
-        if not self.shares.nnz or not tokens.words.nnz:
+        if not self.anchored.nnz or not tokens.words.nnz:
             return classes, signals
         word_list, words = tokens.word_list, tokens.words
         runs = [word_list[at : at + _DISTINCT_AT_ONCE] for at in range(0, len(word_list), _DISTINCT_AT_ONCE)]
@@ -78,18 +79,21 @@ class NameMatcher:
         """A key is a record's number × the number of name words + a name word that occurs in it."""
         if not len(keys):
             return
-        width, best = self.shares.shape[1], best_of_each(keys, quality)
+        width, best = self.others.shape[1], best_of_each(keys, quality)
         keys, quality = keys[best], quality[best]
         record, word = np.divmod(keys, width)
-        starts, name, _ = take(self.anchored, word)
-        record = record.repeat(starts[1:] - starts[:-1])
-        starts, needed, share = take(self.shares, name)
+        starts, name, anchor_share = take(self.anchored, word)
+        names = starts[1:] - starts[:-1]
+        record = record.repeat(names)
+        starts, needed, share = take(self.others, name)
         candidate = np.arange(len(name)).repeat(starts[1:] - starts[:-1])
         wanted = record[candidate] * width + needed
         at = keys[:-1].searchsorted(wanted)
-        share = share * (keys[at] == wanted)
-        covered = np.bincount(candidate, share, len(name))
-        exact = np.bincount(candidate, share * quality[at], len(name))
+        there = (keys[at] == wanted).nonzero()[0]
+        candidate, share = candidate[there], share[there]
+        covered = np.bincount(candidate, share, len(name)) + anchor_share
+        exact = np.bincount(candidate, share * quality[at[there]], len(name))
+        exact = exact + anchor_share * quality.repeat(names)
         kept = np.flatnonzero(covered > _COVERED)
         if not len(kept):
             return
