@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from lsinet.nn.device import block_rows
 from lsinet.nn.fitted import Fitted
 
 MEMBERS = 3
@@ -44,24 +45,37 @@ class Blend(Fitted):
         relative = evidence.masked_fill(candidates.classes[..., None] < 0, -1e4).log_softmax(1).clamp_min(-30)
         return torch.cat([evidence, relative, relative.exp(), candidates.context], 2)
 
-    def logits(self, signals: Tensor, present: Tensor) -> Tensor:
-        """members × records × candidates, from signals that are the same shape × signals."""
-        shape, slopes = signals.shape[:3], self.log_slopes.shape[1]
-        signals = signals.flatten(1, 2)
-        logits = torch.baddbmm(self.offset, signals[..., :slopes], self.log_slopes.exp() / slopes)
+    def inputs(self, signals: Tensor, present: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The linear part's signals; a 1 and all signals, standardised; and each candidate's share."""
+        standard = functional.pad(((signals - self.mean) / self.spread).clamp_(-6, 6), (1, 0), value=1)
+        share = present / present.sum(1, keepdim=True).clamp_min(1)
+        return signals[..., : self.log_slopes.shape[1]].contiguous(), standard, share[..., None]
+
+    def logits(self, linear: Tensor, standard: Tensor, share: Tensor) -> Tensor:
+        """members × records × candidates, from `inputs` for each member. `standard` sets the precision."""
+        shape = linear.shape[:3]
+        slopes = self.log_slopes.exp() / linear.shape[3]
+        logits = torch.baddbmm(self.offset, linear.flatten(1, 2), slopes)
         if self.exit.numel():
-            standard = ((signals - self.mean) / self.spread).clamp(-6, 6)
-            hidden = functional.silu(torch.baddbmm(self.entry[:, :1], standard, self.entry[:, 1:]))
-            share = present / present.sum(2, keepdim=True).clamp_min(1)
-            rivals = (hidden.unflatten(1, shape[1:]) * share[..., None]).sum(2) @ self.rivals
-            mixed = (hidden @ self.own).unflatten(1, shape[1:]) + rivals[:, :, None]
-            logits = torch.baddbmm(logits, hidden + functional.silu(mixed).flatten(1, 2), self.exit)
+            entry, own, rivals, exit = (
+                weights.to(standard.dtype) for weights in (self.entry, self.own, self.rivals, self.exit)
+            )
+            hidden = functional.silu(standard.flatten(1, 2) @ entry)
+            others = (hidden.unflatten(1, shape[1:]) * share).sum(2) @ rivals
+            mixed = functional.silu((hidden @ own).unflatten(1, shape[1:]) + others[:, :, None])
+            logits = logits + (hidden + mixed.flatten(1, 2)) @ exit
         return logits.view(shape)
 
     def members(self, candidates: Candidates) -> Tensor:
         """Each member's probabilities: members × records × candidates."""
-        present = (candidates.classes >= 0).expand(MEMBERS, -1, -1)
-        return self.logits(self.signals(candidates).expand(MEMBERS, -1, -1, -1), present).sigmoid() * present
+        step = block_rows(8 * MEMBERS * self.exit.shape[1] * candidates.classes.shape[1], self.device)
+        blocks = zip(*(part.split(step) for part in candidates), strict=True)
+        return torch.cat([self._members(Candidates(*block)) for block in blocks], 1)
+
+    def _members(self, candidates: Candidates) -> Tensor:
+        present = candidates.classes >= 0
+        inputs = self.inputs(self.signals(candidates), present)
+        return self.logits(*(part.expand(MEMBERS, -1, -1, -1) for part in inputs)).sigmoid() * present
 
     def forward(self, candidates: Candidates) -> Tensor:
         return self.members(candidates).mean(0)

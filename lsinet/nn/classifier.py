@@ -11,11 +11,12 @@ from torch.nn import functional
 from lsinet.config import Config
 from lsinet.nn.association import Association
 from lsinet.nn.blend import Blend, Candidates
+from lsinet.nn.device import block_rows
 from lsinet.nn.fitted import Fitted
 from lsinet.nn.knn import CosineKNN
 from lsinet.nn.linear import MOST_CLASSES, LinearHead
 from lsinet.nn.lsi import LSI, unit_length
-from lsinet.nn.neighbours import block_rows, top_k
+from lsinet.nn.neighbours import top_k
 from lsinet.nn.sparse import Rows
 from lsinet.nn.transformation import TransformationNetwork
 

@@ -1,5 +1,6 @@
 """The cosine kNN classifier in the LSI space (Zelikovitz and Marquez)."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -23,9 +24,13 @@ class CosineKNN(Fitted):
         self.config = config
         self.labels = SparseTable(classes)  # keys × classes: how many of a key's records have the class
 
-    def fit(self, vectors: Tensor, labels: Rows) -> None:
-        self.keys = unit_length(vectors)
-        self.labels.set(labels)
+    def fit(self, vectors: Tensor, labels: Rows, inputs: np.ndarray) -> None:
+        """`inputs` numbers each record's input. The keys are in the order of those numbers."""
+        distinct, key = torch.from_numpy(inputs).to(self.device).unique(return_inverse=True)
+        records = torch.arange(len(key), device=self.device)
+        first = key.new_full((len(distinct),), len(key)).scatter_reduce_(0, key, records, "amin")
+        self.keys = unit_length(vectors.index_select(0, first))
+        self.labels.set(Rows.counting(key[labels.row_numbers()], labels.columns, len(first), labels.width))
 
     def neighbours(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
         return nearest(unit_length(vectors), self.keys, self.config.neighbours)

@@ -9,7 +9,7 @@ from torch import Tensor
 from lsinet.errors import ConfigError, InputError, ModelError
 from lsinet.nn import svd
 from lsinet.nn.fitted import Fitted
-from lsinet.nn.sparse import Rows, as_csr
+from lsinet.nn.sparse import as_rows
 
 log = logging.getLogger("lsinet")
 NULL = 1e-3  # a singular value this far below the largest is rounding noise
@@ -33,17 +33,14 @@ class LSI(Fitted):
 
     def fit(self, matrix: Any, quiet: bool = False) -> Self:
         """`matrix` is records × terms, SciPy or torch. The work is done where the layer or the tensor is."""
-        if isinstance(matrix, Tensor) and matrix.is_cuda:
-            self.to(matrix.device)
-        matrix, device = as_csr(matrix), self.device
-        if not matrix.data.any():
+        rows = as_rows(matrix)
+        device = rows.device if rows.values.is_cuda else self.device
+        if not rows.values.any():
             raise InputError("The matrix holds no term, so it has no LSI space.")
-        tuned = self.solver == "tuned" or (self.solver == "auto" and device.type == "cpu")
+        solve = svd.lowrank if self.solver == "lowrank" else svd.tuned
         with torch.random.fork_rng([device] if device.type == "cuda" else []):
             torch.manual_seed(self.seed)
-            basis, values = (svd.tuned if tuned else svd.lowrank)(
-                matrix, self.dimensions, self.iterations, device
-            )
+            basis, values = solve(rows.to(device), self.dimensions, self.iterations)
         rank = int((values > values[0] * NULL).sum())
         if rank < self.dimensions and not quiet:
             log.warning("The data has only %d LSI dimensions; %d were asked for.", rank, self.dimensions)
@@ -56,7 +53,7 @@ class LSI(Fitted):
     def forward(self, matrix: Any) -> Tensor:
         if not len(self.basis):
             raise ModelError("This LSI layer has no basis yet: call fit first.")
-        rows = matrix if isinstance(matrix, Rows) else Rows.of(as_csr(matrix))
+        rows = as_rows(matrix)
         if rows.width != len(self.basis):
             raise InputError(f"The layer was fitted to {len(self.basis)} terms, not {rows.width}.")
         return rows.to(self.device) @ self.basis

@@ -1,7 +1,6 @@
 """Two solvers for the truncated SVD, D ≈ U W Vᵀ. Both return V (terms × k) and W's diagonal."""
 
 import torch
-from scipy.sparse import csr_array
 from torch import Tensor
 
 from lsinet.nn.sparse import Rows
@@ -9,17 +8,17 @@ from lsinet.nn.sparse import Rows
 SPARE = 10  # columns beyond those asked for, which speed up convergence
 
 
-def lowrank(matrix: csr_array, rank: int, iterations: int, device: torch.device) -> tuple[Tensor, Tensor]:
+def lowrank(records: Rows, rank: int, iterations: int) -> tuple[Tensor, Tensor]:
     """`torch.svd_lowrank`, with twice the columns asked for: with none to spare it is up to 17% off."""
-    sparse = Rows.of(matrix).to(device).tensor().to_sparse_coo()
-    columns = min(rank + max(rank, SPARE), *matrix.shape)
+    sparse = records.tensor().to_sparse_coo()
+    columns = min(rank + max(rank, SPARE), *sparse.shape)
     _, values, basis = torch.svd_lowrank(sparse, q=columns, niter=iterations)
     return basis[:, :rank], values[:rank]
 
 
-def tuned(matrix: csr_array, rank: int, iterations: int, device: torch.device) -> tuple[Tensor, Tensor]:
+def tuned(records: Rows, rank: int, iterations: int) -> tuple[Tensor, Tensor]:
     """Shifted power iteration on the matrix's short side, so the long side is never orthonormalised."""
-    records, terms = Rows.of(matrix).to(device), Rows.of(matrix.T.tocsr()).to(device)
+    terms, device = records.T, records.device
     short, long = (terms, records) if len(terms) <= len(records) else (records, terms)
     span = torch.rand(len(short), min(rank + SPARE, len(short)), device=device) - 0.5
     shift = torch.zeros((), device=device)
