@@ -50,7 +50,7 @@ class NetworkConfig(Section):
     dropout: Share = 0.1
     term_dropout: Share = 0.4
     learning_rate: Rate = 0.02
-    batch_size: Size = 512
+    batch_size: Count = 0
     steps: Count = 240
     min_epochs: Size = 4
     max_epochs: Size = 12

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, issparse
 from lsinet import readers, training
 from lsinet.errors import ConfigError, InputError
 from lsinet.model.model import batches
-from lsinet.nn.sparse import as_csr
+from lsinet.nn.sparse import as_rows
 from lsinet.readers.values import strings
 from lsinet.records import Record
 from lsinet.schema import Schema
@@ -177,7 +177,7 @@ def _rows(X: Any) -> tuple[Any, str]:
     if hasattr(X, "columns"):
         return X, "records"
     if issparse(X) or (isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "biuf"):
-        present = as_csr(X) != 0
+        present = as_rows(X).scipy() != 0
         if present.nnz > 0.9 * present.shape[0] * present.shape[1]:
             raise DataError("Nearly every cell of X is filled. Give records × terms, not reduced features.")
         rows = [{"terms": list(map(str, own))} for own in _each(present)]

@@ -68,7 +68,7 @@ def breadth(corpora: Path) -> Table:
     for seed, (pool, held) in enumerate(islice(splits(trials, 0), SEEDS)):
         rows = pool[: SIZES[0]]
         tokens = study.tokens.take(np.concatenate([rows, count + np.arange(abstracts)]))
-        _, terms = TfIdf.fit(tokens, study.config.features, study.schema, prune=False)
+        _, terms = TfIdf.fit(tokens, study.config.features, study.schema)
         own, pieces = terms[: len(rows)], terms[len(rows) :]
         everything = Closeness.of(own, pieces)
         classes = np.array([study.training[row].targets[0] for row in rows])

@@ -78,8 +78,7 @@ def test_a_small_table_of_cosines():
 
 @pytest.mark.parametrize("seed", range(6))
 def test_curves_and_subsets_match_the_sorted_list_with_its_ties(seed, monkeypatch):
-    monkeypatch.setattr(closeness, "_PIECES", 16)
-    monkeypatch.setattr(closeness, "_RECORDS", 7)
+    monkeypatch.setattr(closeness, "block_rows", lambda *_: (1, 49)[seed % 2])
     random, words = np.random.default_rng(seed), [f"w{n}" for n in range(5 + 9 * seed)]
     texts = [" ".join(random.choice(words, random.integers(1, 5))) for _ in range(120)]
     training = [*texts[:30], "alone"]

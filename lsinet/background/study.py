@@ -15,6 +15,7 @@ from lsinet.errors import InputError
 from lsinet.features.closeness import METHODS, Closeness
 from lsinet.features.tokens import Tokens, tokenise
 from lsinet.files import write_bytes
+from lsinet.nn.device import choose_device
 from lsinet.records import Record
 from lsinet.schema import Schema
 from lsinet.writers.rows import to_json
@@ -30,9 +31,10 @@ class Study:
     schema: Schema
     config: Config
     fields: dict[str, Any]  # as `lsinet.train` takes them
+    device: str = "auto"
 
     @classmethod
-    def read(cls, data: Any, background: Any, config: Config, **fields: Any) -> "Study":
+    def read(cls, data: Any, background: Any, config: Config, device: str = "auto", **fields: Any) -> "Study":
         """With a target, the training records are those that a training would use."""
         schema = readers.make_schema(data, **fields)
         target, everything = schema.fields.target, list(readers.read(data, schema))
@@ -45,7 +47,7 @@ class Study:
         if len(training) < len(everything):
             log.warning("Records left out for want of input or classes: %d.", len(everything) - len(training))
         named = {name: getattr(schema.fields, name) for name in ("terms", "text", "target")}
-        return cls(training, pieces, schema, config, fields | named)
+        return cls(training, pieces, schema, config, fields | named, device)
 
     @cached_property
     def tokens(self) -> Tokens:
@@ -54,7 +56,7 @@ class Study:
 
     @cached_property
     def closeness(self) -> Closeness:
-        return Closeness.in_tokens(self.tokens, len(self.training), self.schema)
+        return Closeness.in_tokens(self.tokens, len(self.training), self.schema, choose_device(self.device))
 
     def summary(self) -> dict[str, Any]:
         """What `lsinet background --json` prints. The curves are for 1 to 100% of the background."""

@@ -20,13 +20,11 @@ log = logging.getLogger("lsinet")
 FEWEST = 10  # training records
 
 
-def sweep(
-    study: Study, sizes: Sequence[int] = (), seeds: int = 5, seed: int = 0, device: str = "auto"
-) -> dict[str, Any]:
+def sweep(study: Study, sizes: Sequence[int] = (), seeds: int = 5, seed: int = 0) -> dict[str, Any]:
     """Held-out records have no say in the subsets, the term weights or the LSI space."""
     if not study.schema.fields.target:
         raise ConfigError("The sweep needs classes to score. Say which field holds them, with --target.")
-    trials = Trials(study, device)
+    trials = Trials(study)
     runs = list(islice(splits(trials, seed), seeds)) if len(study.training) >= 2 * FEWEST else []
     most = min((len(pool) for pool, _ in runs), default=0)
     if most < FEWEST:

@@ -15,15 +15,13 @@ from lsinet.background.study import Study
 from lsinet.config import load_config
 from lsinet.features.classes import Classes
 from lsinet.features.closeness import Closeness
-from lsinet.features.ragged import row_numbers
 from lsinet.features.tfidf import TfIdf
+from lsinet.memory import no_cycle_collection
 from lsinet.model.store import fingerprints
-from lsinet.nn.device import choose_device
+from lsinet.nn.device import block_rows, choose_device
 from lsinet.nn.knn import CosineKNN
 from lsinet.nn.lsi import LSI
-from lsinet.nn.neighbours import block_rows
 from lsinet.nn.sparse import Rows
-from lsinet.training.api import no_cycle_collection
 
 
 @dataclass
@@ -31,11 +29,10 @@ class Trials:
     """`rows` and `held` number the study's training records, and `pieces` its background."""
 
     study: Study
-    device: str = "auto"
 
     def closeness(self, rows: np.ndarray, pieces: np.ndarray) -> Closeness:
         tokens = self.study.tokens.take(self._together(rows, pieces))
-        return Closeness.in_tokens(tokens, len(rows), self.study.schema)
+        return Closeness.in_tokens(tokens, len(rows), self.study.schema, choose_device(self.study.device))
 
     def hits(self, rows: np.ndarray, pieces: np.ndarray, held: np.ndarray, seed: int) -> np.ndarray:
         """Whether each held-out record's best class is one of its own."""
@@ -64,18 +61,16 @@ class Trials:
         return np.concatenate([rows, len(self.study.training) + pieces])
 
     def _knn(self, rows: np.ndarray, pieces: np.ndarray, held: np.ndarray, seed: int) -> np.ndarray:
-        tokens, config, device = self.study.tokens, self.study.config, choose_device(self.device)
+        tokens, config, device = self.study.tokens, self.study.config, choose_device(self.study.device)
         tfidf, terms = TfIdf.fit(
             tokens.take(self._together(rows, pieces)), config.features, self.study.schema, labelled=len(rows)
         )
         if not terms.nnz:
             return np.zeros(len(held), bool)
         lsi = LSI(config.lsi.dimensions, config.lsi.solver, config.lsi.iterations, seed).to(device).fit(terms)
-        labels, classes = self._labels[rows], self._labels.shape[1]
-        _, first, key = np.unique(self.fingerprints[0][rows], return_index=True, return_inverse=True)
-        by_key = csr_array((labels.data, (key[row_numbers(labels)], labels.indices)), (len(first), classes))
+        classes = self._labels.shape[1]
         knn = CosineKNN(config.knn, classes).to(device)
-        knn.fit(lsi(terms[first]), Rows.of(by_key))
+        knn.fit(lsi(terms[: len(rows)]), Rows.of(self._labels[rows]).to(device), self.fingerprints[0][rows])
         blocks = lsi(tfidf.transform(tokens.take(held))).split(block_rows(classes, device))
         found = zip(*(knn(*knn.neighbours(block))[0].max(1) for block in blocks), strict=True)
         vote, best = (torch.cat(parts).cpu().numpy() for parts in found)
@@ -88,7 +83,7 @@ class Trials:
             config=study.config,
             settings={"background.method": "closest", "background.subset": 100},
             background=[study.background[piece] for piece in pieces] or None,
-            device=self.device,
+            device=study.device,
             seed=seed,
             **study.fields,
         )

@@ -73,12 +73,12 @@ def background(
     # The recipe's own solver would take ten times as long over the sweep's hundreds of SVDs.
     chosen = load_config(config or "zelikovitz", settings if config else {"lsi.solver": "auto"} | settings)
     check_outputs([out, report], [data, *pieces, *fields["vocabulary"].values()])
-    study = Study.read(data, pieces, chosen, **fields)
+    study = Study.read(data, pieces, chosen, device, **fields)
     found = study.summary()
     if sweep:
         from lsinet.background import sweep as experiment
 
-        found |= experiment.sweep(study, sizes, seeds, seed, device)
+        found |= experiment.sweep(study, sizes, seeds, seed)
         found["recommendation"]["text"] += f" This was measured with --config {config or 'zelikovitz'}."
     (print_json if as_json else print_study)(found)
     if report:

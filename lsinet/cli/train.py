@@ -21,6 +21,12 @@ from lsinet.cli.options import config_option, device_option, seed_option, set_op
 @click.option("--judgements", type=click.Path(), help="TREC qrels, to train the COSIMIR search on.")
 @click.option("--queries", type=click.Path(), help="The judged queries. [default: training records]")
 @device_option
+@click.option(
+    "--devices",
+    type=click.IntRange(1),
+    default=1,
+    help="Processes to train with, each on a GPU if there are any.",
+)
 @seed_option
 @click.option("--resume", is_flag=True, help="Go on from the last checkpoint in --out.")
 def train(data: tuple[str, ...], background: tuple[str, ...], **options: Any) -> None:

@@ -8,7 +8,7 @@ import torch
 
 from lsinet.model import Model
 from lsinet.training import LSINet
-from lsinet.training.run import save_checkpoint
+from lsinet.training.checkpoints import save_checkpoint
 
 
 def export_checkpoint(model: Model, path: str | os.PathLike[str]) -> None:

@@ -4,6 +4,7 @@ They walk down the list of all pairs, sorted by cosine. A piece of background is
 maximum and a training record at its column's, so those maxima stand in for the list.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,13 +15,14 @@ from scipy.sparse import csr_array
 from lsinet.config import Config, FeatureConfig
 from lsinet.features.tfidf import TfIdf
 from lsinet.features.tokens import Tokens, tokenise
+from lsinet.nn.device import block_rows
 from lsinet.nn.sparse import Rows
 from lsinet.records import Record
 from lsinet.schema import Schema
 
 METHODS = ("closest", "covering")
 TIE = 1e-6  # cosines that differ by float32's rounding alone are equal
-_PIECES, _RECORDS = 512, 8192  # one block of pairs
+CPU = torch.device("cpu")
 _PLAIN = FeatureConfig(min_records=1, idf_offset=0, parts=0, grams=0, pairs=0)
 
 
@@ -30,35 +32,30 @@ class Closeness:
     records: np.ndarray  # each training record's highest cosine with a piece
 
     @classmethod
-    def of(cls, training: csr_array, background: csr_array) -> "Closeness":
-        """Rows have unit length and no negative weight."""
-        pieces, records = torch.zeros(background.shape[0]), torch.zeros(training.shape[0])
-        for first in range(0, len(records), _RECORDS):
-            rows = slice(first, first + _RECORDS)
-            by_term = training[rows].T.tocsr()
-            for start in range(0, len(pieces), _PIECES):
-                block = background[start : start + _PIECES]
-                shared = np.unique(block.indices)
-                shared = shared[by_term.indptr[shared + 1] > by_term.indptr[shared]]
-                if len(shared):
-                    dense = torch.from_numpy(block[:, shared].T.toarray("C")).float()
-                    cosines = Rows.of(by_term[shared].T.tocsr()) @ dense  # records × pieces
-                    pieces[start : start + _PIECES].clamp_min_(cosines.amax(0))
-                    records[rows].clamp_min_(cosines.amax(1))
-        return cls(pieces.clamp(max=1).numpy(), records.clamp(max=1).numpy())
+    def of(cls, training: csr_array, background: csr_array, device: torch.device = CPU) -> "Closeness":
+        """Rows have unit length and no negative weight. A block of pairs is held at a time."""
+        own, text = Rows.of(training).to(device), Rows.of(background).to(device)
+        text = text.only((own.columns.bincount(minlength=own.width) > 0)[text.columns])
+        size = math.isqrt(block_rows(16, device))
+        pieces, records = torch.zeros(len(text), device=device), torch.zeros(len(own), device=device)
+        by_terms = [block.T for block in own.blocks(16 * size)]
+        for block, best in zip(text.blocks(size), pieces.split(size), strict=False):
+            shared, slot = block.columns.unique(return_inverse=True)
+            dense = best.new_zeros(len(shared), len(block))
+            dense[slot, block.row_numbers()] = block.values
+            for by_term, closest in zip(
+                by_terms if len(shared) else (), records.split(16 * size), strict=False
+            ):
+                cosines = by_term[shared].T @ dense  # records × pieces
+                best.clamp_min_(cosines.amax(0))
+                closest.clamp_min_(cosines.amax(1))
+        return cls(pieces.clamp(max=1).cpu().numpy(), records.clamp(max=1).cpu().numpy())
 
     @classmethod
-    def in_tokens(cls, tokens: Tokens, training: int, schema: Schema) -> "Closeness":
+    def in_tokens(cls, tokens: Tokens, training: int, schema: Schema, device: torch.device) -> "Closeness":
         """The training records come first. Whatever the model, the terms are the paper's: all, and whole."""
-        _, terms = TfIdf.fit(tokens, _PLAIN, schema, prune=False)
-        return cls.of(terms[:training], terms[training:])
-
-    @classmethod
-    def between(
-        cls, training: Sequence[Record], background: Sequence[Record], schema: Schema, config: Config
-    ) -> "Closeness":
-        tokens = tokenise([*training, *background], schema, config.features.names)
-        return cls.in_tokens(tokens, len(training), schema)
+        _, terms = TfIdf.fit(tokens, _PLAIN, schema)
+        return cls.of(terms[:training], terms[training:], device)
 
     def cosine(self, method: str, percent: int | np.ndarray) -> np.ndarray:
         """Where the walk has seen `percent` of the pieces ("closest") or of the records ("covering")."""
@@ -74,11 +71,12 @@ class Closeness:
 
 
 def chosen_background(
-    training: Sequence[Record], background: list[Record], schema: Schema, config: Config
+    training: Sequence[Record], background: list[Record], schema: Schema, config: Config, device: torch.device
 ) -> list[Record]:
     """The subset that `background.method` and `background.subset` name."""
     method, percent = config.background.method, config.background.subset
     if not background or (method, percent) == ("closest", 100):
         return background
-    rows = Closeness.between(training, background, schema, config).subset(method, percent)
+    tokens = tokenise([*training, *background], schema, config.features.names)
+    rows = Closeness.in_tokens(tokens, len(training), schema, device).subset(method, percent)
     return [background[row] for row in rows]

@@ -1,8 +1,7 @@
 """A pretrained sentence encoder as background knowledge: one vector for a record's text and descriptors."""
 
 import sys
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -13,10 +12,12 @@ from lsinet.config import EncoderConfig
 from lsinet.errors import ConfigError
 from lsinet.features.ragged import numbered, row_numbers
 from lsinet.features.tokens import name_of
+from lsinet.nn.device import block_rows
 from lsinet.records import Record
 from lsinet.schema import Schema
 
 REMEMBERED = 50_000  # texts whose vectors are kept between calls
+CELLS_EACH = 1 << 17  # about the largest tensor that encoding one text needs
 OPENING = 48  # words of a text that are encoded: the cost grows with the length, and the gain hardly does
 
 
@@ -54,6 +55,7 @@ class Encoder:
                 (Path(place).parent.name for place in places if isinstance(place, str)), revision
             )
         self.known = {"": np.zeros_like(self.model.encode("size"))}
+        self.encode_new: Callable[[list[str]], np.ndarray] = self.encode  # a training may share this out
 
     def __call__(self, records: Sequence[Record], schema: Schema) -> np.ndarray:
         """Records × dimensions, of unit length: the mean over the text and over the descriptors' names."""
@@ -70,30 +72,34 @@ class Encoder:
         ]
         rows, distinct = numbered(texts + names)
         rows.data /= np.diff(rows.indptr)[row_numbers(rows)]
-        vectors = (rows @ self._encode(distinct)).reshape(2, len(records), -1).sum(0)
+        vectors = (rows @ self._vectors(distinct)).reshape(2, len(records), -1).sum(0)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)
 
-    def _encode(self, texts: list[str]) -> np.ndarray:
+    def encode(self, texts: list[str]) -> np.ndarray:
+        """The vectors stay on the device until all are done. A GPU takes as many at once as fit."""
+        device = self.model.device
+        size = max(32, min(1024, block_rows(CELLS_EACH, device)))
+        progress = len(texts) > 200 and sys.stderr.isatty()
+        options = {"normalize_embeddings": True, "convert_to_tensor": True, "show_progress_bar": progress}
+        return self.model.encode(texts, batch_size=size, **options).float().cpu().numpy()
+
+    def _vectors(self, texts: list[str]) -> np.ndarray:
         known = self.known
         if new := [text for text in texts if text not in known]:
-            progress = len(new) > 200 and sys.stderr.isatty()
-            known.update(
-                zip(
-                    new,
-                    self.model.encode(new, normalize_embeddings=True, show_progress_bar=progress),
-                    strict=True,
-                )
-            )
+            known.update(zip(new, self.encode_new(new), strict=True))
         if len(known) > REMEMBERED:
             self.known = {"": known[""]}
         return np.stack([known[text] for text in texts])
 
 
-_loaded = lru_cache(maxsize=2)(Encoder)
+_loaded: dict[tuple[str, str, str], Encoder] = {}  # by name, revision and device
 
 
 def load_encoder(config: EncoderConfig, device: str) -> Encoder:
-    return _loaded(config.model, config.revision, device)
+    if not (encoder := _loaded.get((config.model, config.revision, device))):
+        encoder = Encoder(config.model, config.revision, device)
+        encoder = _loaded.setdefault((encoder.name, encoder.revision, device), encoder)
+    return encoder
 
 
 def pinned(config: EncoderConfig, device: str) -> EncoderConfig:

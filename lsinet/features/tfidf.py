@@ -13,11 +13,9 @@ from scipy.sparse import csr_array
 from lsinet.config import FeatureConfig
 from lsinet.features.blocks import side_by_side
 from lsinet.features.ragged import matrix, scale_rows, stacked, take
-from lsinet.features.terms import DESCRIPTOR, GRAM, KINDS, PAIR, PART, WORD, Terms, descriptor_term
+from lsinet.features.terms import GRAM, KINDS, PAIR, PART, Terms
 from lsinet.features.tokens import Tokens
 from lsinet.schema import Schema
-
-__all__ = ["DESCRIPTOR", "KINDS", "PAIR", "WORD", "TfIdf", "descriptor_term"]
 
 MANY_RECORDS = 5000  # from here on, what occurs only once or twice costs more than it tells
 _FEWEST = np.array([1, 2, 2, 3, 3])  # records that a term of each kind then needs
@@ -39,12 +37,7 @@ class TfIdf:
 
     @classmethod
     def fit(
-        cls,
-        tokens: Tokens,
-        config: FeatureConfig,
-        schema: Schema,
-        labelled: int | None = None,
-        prune: bool = True,
+        cls, tokens: Tokens, config: FeatureConfig, schema: Schema, labelled: int | None = None
     ) -> tuple["TfIdf", csr_array]:
         """The weighting that these records give, and their own matrix.
 

@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +18,9 @@ from lsinet.evaluation.decision import Rule, rule_for_precision
 from lsinet.evaluation.ranking import Ranking
 from lsinet.evaluation.summary import Assessment
 from lsinet.features.classes import Classes
-from lsinet.features.tfidf import descriptor_term
+from lsinet.features.terms import descriptor_term
 from lsinet.features.vectoriser import Vectoriser
+from lsinet.memory import no_cycle_collection
 from lsinet.model import folder, saving
 from lsinet.model.corrections import Corrections
 from lsinet.model.decisions import Decision, DecisionLog
@@ -89,7 +90,8 @@ class Model:
     ) -> list[dict[str, Any]]:
         """One dict for each record, as `lsinet suggest` prints them."""
         records = readers.read(data, self.schema, role="suggest", **reading)
-        return [result.to_dict() for _, result in self.results(records, limit, threshold, precision, explain)]
+        with no_cycle_collection():
+            return [one.to_dict() for _, one in self.results(records, limit, threshold, precision, explain)]
 
     def learn(self, data: Any, **reading: Any) -> int:
         """Keep indexed records as decisions, all or none, and return how many. They count at once."""
@@ -132,7 +134,7 @@ class Model:
             raise ConfigError("The limit must be 1 or more.")
         rule = self.rule_for(threshold, precision)
         corrections = self.corrections
-        ids, label = corrections.ids, self.classes.label
+        ids, label = corrections.ids, cache(self.classes.label)
         for batch in batches(records):
             classes, scores = (part[:, :limit] for part in corrections.rank(batch))
             rows = (
@@ -231,15 +233,15 @@ class Model:
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        saving.save(self, Path(path))
+        """A copy takes its corrections along. They go first, so the model never loads without them."""
+        with folder.writing(Path(path)):
+            if self._log:
+                DecisionLog(Path(path), self.schema).copy_from(self._log)
+            saving.save(self, Path(path))
         self._keep_decisions_in(Path(path))
 
     def _keep_decisions_in(self, place: Path) -> None:
-        """A copy of a model takes its corrections along."""
-        decisions = DecisionLog(place.absolute(), self.schema)
-        if self._log:
-            decisions.copy_from(self._log)
-        self._log = decisions
+        self._log = DecisionLog(place.absolute(), self.schema)
         self._corrections = Corrections(self.vectoriser, self.classifier, self.training.get("corrected", ""))
 
     @classmethod

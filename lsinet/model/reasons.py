@@ -10,7 +10,7 @@ from unicodedata import normalize
 import numpy as np
 from scipy.sparse import csc_array
 
-from lsinet.features.tfidf import DESCRIPTOR, KINDS, WORD
+from lsinet.features.terms import DESCRIPTOR, KINDS, WORD
 from lsinet.features.tokens import name_of
 from lsinet.features.vectoriser import Vectoriser
 from lsinet.features.words import words

@@ -12,7 +12,8 @@ from scipy.sparse import csr_array
 
 from lsinet.features.classes import Classes
 from lsinet.features.ragged import Memo
-from lsinet.features.tfidf import DESCRIPTOR, KINDS, WORD, TfIdf
+from lsinet.features.terms import DESCRIPTOR, KINDS, WORD
+from lsinet.features.tfidf import TfIdf
 from lsinet.records import Record
 from lsinet.schema import Schema
 

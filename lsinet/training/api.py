@@ -1,10 +1,9 @@
 """`lsinet.train`."""
 
-import gc
 import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +12,13 @@ from lsinet.config import Config, load_config
 from lsinet.errors import ConfigError, InputError
 from lsinet.features.closeness import chosen_background
 from lsinet.features.encoder import pinned
+from lsinet.memory import no_cycle_collection
 from lsinet.model import Model, folder
 from lsinet.model.decisions import DecisionLog
 from lsinet.nn.device import choose_device
 from lsinet.records import Record
 from lsinet.schema import Schema
+from lsinet.training import worker
 from lsinet.training.context import context_vectors
 from lsinet.training.corpus import Corpus
 from lsinet.training.cosimir import train_cosimir
@@ -25,6 +26,7 @@ from lsinet.training.judgements import read_judgements
 from lsinet.training.pipeline import fit
 from lsinet.training.run import Run
 from lsinet.training.self_training import SelfTraining
+from lsinet.training.team import assembled
 
 log = logging.getLogger("lsinet")
 
@@ -40,6 +42,7 @@ def train(
     queries: Any = None,
     out: str | os.PathLike[str] | None = None,
     device: str = "auto",
+    devices: int = 1,
     seed: int = 0,
     resume: bool = False,
     progress: bool = False,
@@ -49,7 +52,7 @@ def train(
 
     `fields` are `terms`, `text`, `target` and the other options of `lsinet read`. With `out`, the model is
     saved in that folder, with TensorBoard logs and checkpoints under `run/`. `context` is a table of context
-    vectors; `judgements` (TREC qrels) and their `queries` train COSIMIR.
+    vectors; `judgements` (TREC qrels) and their `queries` train COSIMIR. `devices` is a number of processes.
     """
     if queries is not None and not judgements:
         raise ConfigError("--queries needs the --judgements that were made for them.")
@@ -59,30 +62,31 @@ def train(
         **({"search.cosimir": True} if judgements else {}),
     }
     chosen, place = load_config(config, settings), Path(out) if out is not None else None
-    run = Run(choose_device(device), seed, place and place / "run", progress)
-    if place:
-        folder.check_target(place)
-    elif resume:
+    if resume and not place:
         raise ConfigError("Resuming needs the folder that the run was writing to.")
-    with no_cycle_collection():
-        schema = readers.make_schema(data, **fields)
-    if not schema.fields.target:
-        raise ConfigError("Say which field holds the classes to learn, with --target.")
-    if schema.fields.target.casefold() in map(str.casefold, (*schema.fields.terms, *schema.fields.text)):
-        raise ConfigError(
-            f'"{schema.fields.target}" is both the target and an input: it would only be copied.'
-        )
-    if chosen.encoder.model:
-        chosen = chosen.model_copy(update={"encoder": pinned(chosen.encoder, run.device.type)})
     with ExitStack() as stack:
+        team = stack.enter_context(assembled(choose_device(device), devices))
+        if team and team.rank:  # torchrun runs the caller's script in every process
+            worker.work(team)
+            raise SystemExit(0)
+        run = Run(
+            team.device if team else choose_device(device), seed, place and place / "run", progress, team
+        )
+        if place:
+            folder.check_target(place)
         stack.enter_context(no_cycle_collection())
+        schema = _checked(readers.make_schema(data, **fields))
+        if chosen.encoder.model:
+            chosen = chosen.model_copy(update={"encoder": pinned(chosen.encoder, run.device.type)})
+            if team:
+                stack.enter_context(worker.sharing(chosen.encoder, team))
         records, corrected = list(readers.read(data, schema)), ""
         if place:
             records, corrected = DecisionLog(place, schema).applied_to(records)
         records = usable(records, schema.fields.target)
         schema.observe(records)
         unlabelled = [] if background is None else list(readers.read(background, schema, role="background"))
-        unlabelled = chosen_background(records, unlabelled, schema, chosen)
+        unlabelled = chosen_background(records, unlabelled, schema, chosen, run.device)
         corpus, teaching = _with_background(records, unlabelled, schema, chosen, run)
         del records, unlabelled
         if chosen.reducer == "context":
@@ -104,9 +108,19 @@ def train(
             model.similarity = train_cosimir(model, judged, run)
         if corrected:
             model.training["corrected"] = corrected
+        if team:
+            team.dismiss()
         if place:
             model.save(place)
     return model
+
+
+def _checked(schema: Schema) -> Schema:
+    if not (target := schema.fields.target):
+        raise ConfigError("Say which field holds the classes to learn, with --target.")
+    if target.casefold() in map(str.casefold, (*schema.fields.terms, *schema.fields.text)):
+        raise ConfigError(f'"{target}" is both the target and an input: it would only be copied.')
+    return schema
 
 
 def _with_background(
@@ -123,7 +137,7 @@ def _with_background(
     return Corpus.build(records, [], schema, config, run.device.type), None
 
 
-def usable(records: Iterable[Record], target: str) -> list[Record]:
+def usable(records: Iterable[Record], target: str | None) -> list[Record]:
     everything = list(records)
     indexed = [record for record in everything if record.targets]
     kept = [record for record in indexed if record.has_input]
@@ -135,15 +149,3 @@ def usable(records: Iterable[Record], target: str) -> list[Record]:
             f'Training needs 2 records or more that have some input and "{target}"; found {len(kept)}.'
         )
     return kept
-
-
-@contextmanager
-def no_cycle_collection() -> Iterator[None]:
-    """Records form no cycles, and searching millions of them for some doubles the time to read them."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()

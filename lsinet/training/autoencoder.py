@@ -8,6 +8,7 @@ from torch import Tensor
 from lsinet.config import load_config
 from lsinet.features.tfidf import TfIdf
 from lsinet.model.store import whole_terms
+from lsinet.nn.sparse import Rows
 from lsinet.training.batches import Batches, schedule
 from lsinet.training.module import LSINet
 from lsinet.training.run import Run
@@ -28,13 +29,12 @@ def compress(records: csr_array, tfidf: TfIdf, dimensions: int, run: Run) -> Ten
     terms, dimensions = records.shape[1], min(dimensions, *records.shape)
     torch.manual_seed(run.seed)
     module = LSINet(config.model_dump(), terms, dimensions, own.shape[1], run.seed).to(run.device)
-    assert module.network is not None
     seen = torch.from_numpy(np.bincount(records.indices, minlength=terms) > 0)[:, None]  # no other is trained
     module.lsi.basis = (torch.randn(terms, dimensions) * seen * 0.01).to(run.device)
-    module.network.start_at(torch.from_numpy((own.sum(axis=0) + 0.5) / (own.shape[0] + 1)))
-    size, epochs = schedule(records, config.network)
-    module.stage = "autoencoder"
-    module.batches = Batches(records, own, size, config.network.term_dropout, transposed=True)
-    run.fit(module, module.stage, epochs)
+    inputs, targets = Rows.of(records).to(run.device), Rows.of(own).to(run.device)
+    rows = torch.arange(len(inputs), device=run.device)
+    size, epochs = schedule(inputs, rows, config.network)
+    module.start("autoencoder", Batches(inputs, targets, rows, size, config.network.term_dropout, True))
+    run.fit(module, epochs)
     basis = module.lsi.basis
     return basis * (dimensions**0.5 / basis.norm())  # columns of about unit length, as LSI's are

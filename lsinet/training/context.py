@@ -10,7 +10,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from lsinet.errors import InputError
-from lsinet.features.tfidf import DESCRIPTOR, WORD, TfIdf, descriptor_term
+from lsinet.features.terms import DESCRIPTOR, WORD, descriptor_term
+from lsinet.features.tfidf import TfIdf
 from lsinet.features.tokens import name_of
 from lsinet.features.words import words
 from lsinet.readers.source import open_file

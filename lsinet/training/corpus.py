@@ -4,13 +4,14 @@ import zlib
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
 from lsinet.config import Config
 from lsinet.errors import InputError
 from lsinet.features.classes import Classes
 from lsinet.features.ragged import matrix, part, row_numbers
-from lsinet.features.tfidf import KINDS, PAIR, TfIdf
+from lsinet.features.terms import KINDS, PAIR
+from lsinet.features.tfidf import TfIdf
 from lsinet.features.tokens import tokenise
 from lsinet.features.vectoriser import Vectoriser
 from lsinet.model.store import Store, fingerprints, whole_terms
@@ -75,15 +76,6 @@ class Corpus:
         return cls(
             vectoriser, store, vectoriser.inputs(tokens, own), terms[count:unnamed], terms[unnamed:], named
         )
-
-    def examples(self, rows: np.ndarray) -> tuple[csr_array, csr_array]:
-        """Terms and labels of some records. The name of each class among them is one more example of it."""
-        terms, labels = self.inputs.terms[rows], self.store.labels[rows]
-        used = np.flatnonzero(labels.sum(axis=0)[self.named] * np.diff(self.names.indptr))
-        if not len(used):
-            return terms, labels
-        own = matrix(self.named[used], np.arange(len(used) + 1, dtype=np.int32), labels.shape[1])
-        return vstack([terms, self.names[used]], format="csr"), vstack([labels, own], format="csr")
 
     def as_if_new(self, rows: np.ndarray) -> Inputs:
         """Records without the terms that the model would lack without them, as it does a new record's."""

@@ -90,7 +90,7 @@ def train_cosimir(model: Model, judgements: Judgements | None, run: Run) -> dict
     """The weights for `model.similarity`."""
     torch.manual_seed(run.seed)
     module = CosimirTraining(PairBatches(model, judgements, run.seed))
-    run.fit(module, "cosimir", 1, saved=False)
+    run.fit_alone(module, "cosimir")
     if not all(parameter.isfinite().all() for parameter in module.parameters()):
         raise ModelError("COSIMIR's training diverged. Try another --seed.")
     return dict(module.network.state_dict())

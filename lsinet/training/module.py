@@ -1,13 +1,13 @@
 """The LSI layer and the transformation network as a Lightning module."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import torch
-from lightning import LightningModule
-from scipy.sparse import csr_array
-from torch import Tensor
+from lightning import Callback, LightningModule
+from lightning.pytorch.callbacks import EarlyStopping
+from torch import Tensor, distributed
 from torch.nn import functional
 
 from lsinet.config import Config
@@ -15,12 +15,14 @@ from lsinet.errors import ModelError
 from lsinet.evaluation import measures
 from lsinet.evaluation.decision import Rule
 from lsinet.evaluation.ranking import Ranking
-from lsinet.nn.device import has_fast_bfloat16
+from lsinet.nn.device import training_precision
 from lsinet.nn.lsi import LSI, unit_length
 from lsinet.nn.neighbours import top_k
+from lsinet.nn.sparse import Rows
 from lsinet.nn.transformation import TransformationNetwork
 from lsinet.training.adagrad import RowAdagrad
-from lsinet.training.batches import Batch, Batches
+from lsinet.training.batches import ALL_CLASSES_UP_TO, Batch, Batches
+from lsinet.training.dropout import survives
 
 LOG_EVERY = 25  # steps
 CLASS_RATE = 0.05
@@ -46,10 +48,32 @@ class LSINet(LightningModule):
         network = self.config.network
         self.lsi = LSI(dimensions)
         self.network = TransformationNetwork(dimensions, network.hidden, classes) if network.enabled else None
+        if self.network is not None and classes > ALL_CLASSES_UP_TO:  # then `class_optimiser` trains it
+            self.network.output.requires_grad_(False)
         self.term_optimiser = RowAdagrad(terms, self.config.lsi.learning_rate)
         self.class_optimiser = RowAdagrad(classes, CLASS_RATE)
         self.stage, self.rate = "network", network.learning_rate
         self.batches: Batches
+        self.watched: tuple[Rows, Rows] | None = None  # the terms and labels of held-out records
+        self._losses: dict[int, Tensor] = {}  # by step; they stay on the device until the epoch ends
+
+    def start(self, stage: str, batches: Batches) -> None:
+        assert self.network is not None
+        self.stage, self.batches = stage, batches
+        self.network.start_at((batches.labels.column_counts(batches.rows) + 0.5) / (len(batches.rows) + 1))
+
+    def described(self) -> dict[str, Any]:
+        """What another process needs to take part in the training: see `like`."""
+        batches = replace(self.batches, terms=replace(self.batches.terms))  # without its transpose
+        plan = {"stage": self.stage, "rate": self.rate, "batches": batches, "watched": self.watched}
+        return {"sizes": dict(self.hparams), "state": self.state_dict(), "plan": plan}
+
+    @classmethod
+    def like(cls, described: dict[str, Any]) -> "LSINet":
+        module = cls(**described["sizes"])
+        module.load_state_dict(described["state"])
+        vars(module).update(described["plan"])
+        return module
 
     def forward(self, matrix: Any) -> Tensor:
         """Weighted records × terms to the network's outputs or, without a network, to LSI vectors."""
@@ -59,64 +83,89 @@ class LSINet(LightningModule):
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return torch.optim.Adam(self.parameters(), self.rate, betas=(0.9, 0.99), fused=True)
 
+    def configure_callbacks(self) -> list[Callback]:
+        loss, patience = f"{self.stage}/held_out_loss", self.config.network.patience
+        return (
+            [EarlyStopping(loss, patience=patience, check_on_train_epoch_end=False)] if self.watched else []
+        )
+
     def train_dataloader(self) -> "_Epochs":
         return _Epochs(self)
 
-    def on_train_epoch_start(self) -> None:
-        torch.manual_seed(self.seed + self.current_epoch)
+    def val_dataloader(self) -> range:
+        return range(1 if self.watched else 0)
+
+    def transfer_batch_to_device(self, batch: Any, *_: Any, **__: Any) -> Any:
+        return batch  # it is there already
 
     def training_step(self, batch: Batch, index: int) -> None:
         assert self.network is not None
-        output, dropout = self.network.output, self.config.network.dropout
-        vectors = self.lsi(batch.terms).requires_grad_(batch.by_term is not None)
-        hidden = self.network.hidden(vectors)
-        if dropout:
-            hidden = hidden * ((torch.rand_like(hidden) >= dropout) / (1 - dropout))
-        weight, bias = output.weight, output.bias
+        output, optimiser = self.network.output, self._optimiser(index)
+        vectors = self.lsi(batch.terms).requires_grad_(batch.touched is not None)
+        hidden = self._dropped(self.network.hidden(vectors), batch.own)
+        weight: Tensor = output.weight
+        bias: Tensor = output.bias
         if batch.classes is not None:
-            weight, bias = (part.detach()[batch.classes].requires_grad_() for part in (weight, bias))  # type: ignore[assignment]
-        with torch.autocast(
-            self.device.type, torch.bfloat16, len(bias) > 500 and has_fast_bfloat16(self.device)
-        ):
-            logits = functional.linear(hidden, weight, bias)
+            weight, bias = (part.index_select(0, batch.classes).requires_grad_() for part in (weight, bias))
+        precision = training_precision(self.device) if len(bias) > 100 else torch.float32
+        logits = functional.linear(hidden.to(precision), weight.to(precision), bias.to(precision))
+        if self.global_step % LOG_EVERY == 0 and self.logger:
+            self._losses[self.global_step] = _loss(logits.detach().float(), batch.true, batch.weights)
+        self.manual_backward(logits, _gradient(logits.detach(), batch.true, batch.weights))
+        optimiser.step()
 
-        # The cross-entropy's gradient is sigmoid - target, a tenth of the work of the loss itself.
-        gradient = logits.detach().float().sigmoid()
-        at_true = gradient.view(-1)[batch.true] - 1
-        if batch.weights is not None:
-            gradient *= batch.weights
-        gradient.view(-1)[batch.true] = at_true
+        # The touched rows' gradient is Xᵀ times the vectors'. All processes have X, so only that travels.
+        if batch.touched is not None and vectors.grad is not None:
+            gradient = vectors.grad
+            if len(gradient) < batch.size:
+                gradient = functional.pad(gradient, (0, 0, batch.own.start, batch.size - batch.own.stop))
+            self.term_optimiser.step_product(self.lsi.basis, batch.touched, self._summed(gradient))
+        if batch.classes is not None and weight.grad is not None and bias.grad is not None:
+            self.class_optimiser.step_rows(
+                output, batch.classes, *map(self._summed, (weight.grad, bias.grad))
+            )
+
+    def _optimiser(self, index: int) -> Any:
+        """Ready for a step. The rate rises for a tenth of the training, then falls to nothing."""
         optimiser: Any = self.optimizers()
         steps = len(self.batches) * (self.trainer.max_epochs or 1)
-        done = self.global_step / steps
+        done = (self.current_epoch * len(self.batches) + index) / steps
         optimiser.param_groups[0]["lr"] = self.rate * min((done + 1 / steps) / 0.1, (1 - done) / 0.9)
         optimiser.zero_grad()
-        self.manual_backward(logits, gradient.to(logits.dtype))
-        if self.global_step % LOG_EVERY == 0 and self.logger:
-            loss = _loss(logits.detach().float(), batch.true, batch.weights) / len(logits)
-            self.logger.log_metrics({f"{self.stage}/loss": float(loss)}, self.global_step)
-        optimiser.step()
-        if batch.by_term is not None and vectors.grad is not None:
-            self.term_optimiser.step_product(self.lsi.basis, batch.by_term, vectors.grad)
-        if batch.classes is not None and weight.grad is not None and bias.grad is not None:
-            self.class_optimiser.step_rows(output, batch.classes, weight.grad, bias.grad)
+        return optimiser
+
+    def _dropped(self, hidden: Tensor, own: slice) -> Tensor:
+        if not (dropout := self.config.network.dropout):
+            return hidden
+        width = hidden.shape[1]
+        places = torch.arange(own.start * width, own.stop * width, dtype=torch.int32, device=self.device)
+        kept = survives(places, dropout, (self.seed << 20) + self.global_step)
+        return hidden * (kept.view_as(hidden) / (1 - dropout))
+
+    def _summed(self, gradient: Tensor) -> Tensor:
+        """Over all processes."""
+        if group := getattr(self.trainer.model, "process_group", None):
+            distributed.all_reduce(gradient, group=group)
+        return gradient
 
     def on_train_epoch_end(self) -> None:
+        while self._losses and self.logger:
+            step = next(iter(self._losses))
+            self.logger.log_metrics({f"{self.stage}/loss": float(self._losses.pop(step))}, step)
         if not all(parameter.sum().isfinite() for parameter in self.parameters()):
             raise ModelError(
                 "Training diverged: the loss is no longer a number. Lower network.learning_rate."
             )
 
-    def validation_step(self, batch: tuple[csr_array, csr_array], index: int) -> None:
+    def validation_step(self, *_: int) -> None:
         """The network alone, assigning what reaches 0.5."""
-        assert self.network is not None
-        terms, labels = batch
+        assert self.network is not None and self.watched
+        terms, labels = self.watched
         logits = self.network(self.lsi(terms))
-        true = torch.as_tensor(np.ravel_multi_index(labels.nonzero(), labels.shape), device=self.device)
         best, classes = top_k(logits, 20)
-        ranking = Ranking(classes.cpu().numpy(), best.sigmoid().cpu().numpy(), labels)
-        scores = measures.scores(ranking, Rule(0.5).assign(ranking.classes, ranking.scores), labels.shape[1])
-        found = {name: scores[name] for name in RATES} | {"loss": float(_loss(logits, true)) / len(logits)}
+        ranking = Ranking(classes.cpu().numpy(), best.sigmoid().cpu().numpy(), labels.scipy())
+        scores = measures.scores(ranking, Rule(0.5).assign(ranking.classes, ranking.scores), labels.width)
+        found = {name: scores[name] for name in RATES} | {"loss": float(_loss(logits, labels.cells()))}
         self.log_dict(
             {f"{self.stage}/held_out_{name}": value for name, value in found.items()}, batch_size=len(logits)
         )
@@ -132,12 +181,24 @@ class _Epochs:
         return len(self.module.batches)
 
     def __iter__(self) -> Iterator[Batch]:
-        yield from self.module.batches.epoch(self.module.seed, self.module.global_step)
+        module, trainer = self.module, self.module.trainer
+        yield from module.batches.epoch(
+            (module.seed, module.global_step), trainer.global_rank, trainer.world_size
+        )
 
 
 def _loss(logits: Tensor, true: Tensor, weights: Tensor | None = None) -> Tensor:
+    """The cross-entropy of a mean record."""
     if_false = functional.softplus(logits)
     if weights is not None:
         if_false *= weights
     at_true = functional.softplus(-logits.view(-1)[true]) - if_false.view(-1)[true]
-    return if_false.sum() + at_true.sum()
+    return (if_false.sum() + at_true.sum()) / len(logits)
+
+
+def _gradient(logits: Tensor, true: Tensor, weights: Tensor | None) -> Tensor:
+    """The summed cross-entropy's is sigmoid - target, a tenth of the work of the loss itself."""
+    gradient = logits.sigmoid()
+    if weights is not None:
+        gradient *= weights.to(gradient.dtype)
+    return gradient.put_(true, logits.take(true).neg_().sigmoid_().neg_())

@@ -1,6 +1,7 @@
 """Fits the LSI layer, and trains the network on it."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -8,9 +9,9 @@ from scipy.sparse import vstack
 
 from lsinet.config import Config
 from lsinet.nn.lsi import LSI
-from lsinet.nn.neighbours import block_rows
 from lsinet.training.batches import Batches, schedule
 from lsinet.training.corpus import Corpus
+from lsinet.training.examples import Examples
 from lsinet.training.module import LSINet
 from lsinet.training.reducers import fit_rival
 from lsinet.training.run import Run
@@ -38,8 +39,8 @@ def fit_lsi(corpus: Corpus, config: Config, run: Run) -> LSI:
 
 def train_network(
     lsi: LSI,
-    corpus: Corpus,
-    rows: np.ndarray,
+    examples: Examples,
+    records: np.ndarray,
     config: Config,
     run: Run,
     stage: str,
@@ -47,38 +48,33 @@ def train_network(
     share: float = 1.0,
 ) -> tuple[LSINet, float]:
     """Also returns the share of the planned epochs that ran before early stopping; `share` plans fewer."""
-    (terms, dimensions), classes = lsi.basis.shape, corpus.store.labels.shape[1]
+    (terms, dimensions), classes = lsi.basis.shape, examples.labels.width
     torch.manual_seed(run.seed)
-    module = LSINet(config.model_dump(), terms, dimensions, classes, run.seed).to(run.device)
+    with run.device:
+        module = LSINet(config.model_dump(), terms, dimensions, classes, run.seed).to(run.device)
     module.lsi.basis, module.lsi.singular_values = lsi.basis, lsi.singular_values
     if module.network is None:
         return module, 1.0
     if config.lsi.trainable:  # rows of about unit length suit Adagrad's first steps
         module.lsi.basis = lsi.basis * math.sqrt(terms / dimensions)
-    examples, labels = corpus.examples(rows)
-    size, epochs = schedule(examples, config.network)
-    module.network.start_at(torch.from_numpy((labels.sum(axis=0) + 0.5) / (labels.shape[0] + 1)))
-    module.stage = stage
-    module.batches = Batches(examples, labels, size, config.network.term_dropout, config.lsi.trainable)
-    watched = None
+    rows = examples.with_names(records)
+    size, epochs = schedule(examples.terms, rows, config.network)
+    dropout = config.network.term_dropout
+    module.start(stage, Batches(examples.terms, examples.labels, rows, size, dropout, config.lsi.trainable))
     if held_out is not None:
         sample = np.random.default_rng(run.seed).permutation(held_out)[
             : min(WATCHED, WATCHED_CELLS // classes)
         ]
-        parts = np.array_split(sample, math.ceil(len(sample) / block_rows(classes, run.device)))
-        watched = [(corpus.inputs.terms[part], corpus.store.labels[part]) for part in parts]
-    ran = run.fit(module, stage, math.ceil(epochs * share), watched, config.network.patience)
-    return module, ran / epochs
+        watched = torch.from_numpy(sample).to(run.device)
+        module.watched = examples.terms[watched], examples.labels[watched]
+    return module, run.fit(module, math.ceil(epochs * share)) / epochs
 
 
-def catch_up(module: LSINet, corpus: Corpus, held_out: np.ndarray, config: Config, run: Run) -> None:
+def catch_up(module: LSINet, rest: np.ndarray, held_out: np.ndarray, run: Run) -> None:
     """A short pass over the held-out records, mixed with as many others, in place of a second full fit."""
     if module.network is None:
         return
-    rest = np.setdiff1d(np.arange(len(corpus.store)), held_out)
     rows = np.concatenate([held_out, np.random.default_rng(run.seed).permutation(rest)[: len(held_out)]])
-    size, _ = schedule(corpus.inputs.terms, config.network)
-    terms, labels = corpus.inputs.terms[rows], corpus.store.labels[rows]
-    module.batches = Batches(terms, labels, size, config.network.term_dropout, config.lsi.trainable)
-    module.stage, module.rate = "catch-up", module.rate / 10
-    run.fit(module, module.stage, 2, saved=False)
+    module.batches = replace(module.batches, rows=torch.from_numpy(rows).to(run.device))
+    module.stage, module.rate, module.watched = "catch-up", module.rate / 10, None
+    run.fit(module, 2, saved=False)

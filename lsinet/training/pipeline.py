@@ -15,7 +15,8 @@ from lsinet.nn.blend import Candidates
 from lsinet.nn.classifier import ranked
 from lsinet.training.blending import fit_blend
 from lsinet.training.corpus import Corpus
-from lsinet.training.heads import assemble
+from lsinet.training.examples import Examples
+from lsinet.training.heads import Heads
 from lsinet.training.holdout import held_out_sets
 from lsinet.training.network import catch_up, fit_lsi, train_network
 from lsinet.training.run import Run
@@ -31,24 +32,25 @@ def fit(corpus: Corpus, config: Config, run: Run, teaching: SelfTraining | None)
     log.info(f"Training on {records:,} records: {terms:,} terms, {classes:,} classes ({run.device}).")
     if config.knn.enabled and (keys := store.keys.max() + 1) < config.knn.neighbours:
         log.warning("The data has only %d neighbours; %d were asked for.", keys, config.knn.neighbours)
-    lsi = fit_lsi(corpus, config, run)
+    lsi, examples = fit_lsi(corpus, config, run), Examples.of(corpus, run.device)
+    heads = Heads(corpus, examples, config, teaching)
 
     sets, found, shares = held_out_sets(store.works, config.held_out, run.seed), [], []
     for number, held in enumerate(sets, 1):
         rows = np.setdiff1d(everything, held, assume_unique=True)
         stage = "network" if len(sets) == 1 else f"fold-{number}"
-        module, share = train_network(lsi, corpus, rows, config, run, stage, held)
-        found.append(assemble(module, corpus, rows, config, teaching).candidates(corpus.as_if_new(held)))
+        module, share = train_network(lsi, examples, rows, config, run, stage, held)
+        found.append(heads.assemble(module, rows).candidates(corpus.as_if_new(held)))
         shares.append(share)
     if len(sets) == 1:
-        catch_up(module, corpus, sets[0], config, run)
+        catch_up(module, rows, sets[0], run)
     else:
         module, _ = train_network(
-            lsi, corpus, everything, config, run, "network", share=float(np.mean(shares))
+            lsi, examples, everything, config, run, "network", share=float(np.mean(shares))
         )
 
     torch.manual_seed(run.seed)
-    classifier = assemble(module, corpus, everything, config, teaching)
+    classifier = heads.assemble(module, everything)
     held, candidates = np.concatenate(sets), Candidates(*map(torch.cat, zip(*found, strict=True)))
     truth = store.labels[held]
     truth.resize((len(held), len(vectoriser.classes.ids)))

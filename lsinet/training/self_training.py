@@ -13,7 +13,7 @@ from lsinet.nn.linear import LinearHead
 from lsinet.nn.lsi import LSI, unit_length
 from lsinet.nn.sparse import Rows
 from lsinet.training.corpus import Corpus
-from lsinet.training.least_squares import LeastSquares
+from lsinet.training.least_squares import least_squares
 from lsinet.training.run import Run
 
 DIMENSIONS = 300
@@ -37,7 +37,7 @@ class SelfTraining:
         # Terms and an encoder's dimensions are learnt apart, or the second would only copy the teacher.
         self.text, terms = Rows.of(corpus.background).to(run.device), len(corpus.vectoriser.tfidf.idf)
         views = [corpus.background[:, :terms], corpus.background[:, terms:]]
-        self.students = [LeastSquares(view, run.device) for view in views if view.shape[1]]
+        self.views = [Rows.of(view).to(run.device) for view in views if view.shape[1]]
 
     def is_related(self) -> bool:
         """Whether what the background teaches comes near what the labels alone do, on records that neither
@@ -50,7 +50,7 @@ class SelfTraining:
             self.fit(head, rows)
             classes, tried = head.classes.cpu().numpy(), Rows.of(terms[held]).to(self.device)
             targets = torch.from_numpy(labels[rows][:, classes].toarray()).to(self.device)
-            alone = LeastSquares(terms[rows], self.device).fit(targets, STEPS)
+            alone = least_squares(Rows.of(terms[rows]).to(self.device), targets, STEPS)
             for number, (weights, bias) in enumerate([(head.weights, head.bias), alone]):
                 right[number] += labels[held, classes[(tried @ weights + bias).argmax(1).cpu().numpy()]].sum()
         taught, untaught = right
@@ -61,18 +61,18 @@ class SelfTraining:
         classes = np.argsort(-labels.sum(axis=0), kind="stable")[:MOST_CLASSES]
         targets = torch.from_numpy(labels[:, classes].toarray()).to(self.device)
         own, background = self.own_space[rows], self.background_space
-        teacher = LeastSquares(hstack([terms, csr_array(own.cpu().numpy())], format="csr"), self.device)
+        teacher = Rows.of(hstack([terms, csr_array(own.cpu().numpy())], format="csr")).to(self.device)
 
         # What the guesses of one round say in the LSI space is the next round's starting point.
         start = background.new_zeros(background.shape[1], len(classes))
         for _ in range(ROUNDS):
-            by_term, by_space = teacher.fit(targets - own @ start, 2 * STEPS)[0].split(
+            by_term, by_space = least_squares(teacher, targets - own @ start, 2 * STEPS)[0].split(
                 [terms.shape[1], own.shape[1]]
             )
             guesses = _balanced(self.text @ by_term + background @ (by_space + start), targets.mean(0))
             start = torch.linalg.solve(self.gram, background.T @ (guesses - guesses.mean(0)))
 
-        weights = torch.cat([student.fit(guesses, STEPS)[0] for student in self.students])
+        weights = torch.cat([least_squares(view, guesses, STEPS)[0] for view in self.views])
         scores = Rows.of(terms).to(self.device) @ weights
         scale = 2 / scores.std(correction=0).clamp_min(1e-6)
         head.weights, head.bias = weights * scale, scores.mean(0) * -scale

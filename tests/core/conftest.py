@@ -73,6 +73,19 @@ def small(small_folder):
     return lsinet.load(small_folder, "cpu")
 
 
+@pytest.fixture(scope="session")
+def random_encoder(tmp_path_factory):
+    """The folder of a tiny untrained encoder that knows the shelf's words."""
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *" ".join(TOPICS.values()).split()]
+    folder = tmp_path_factory.mktemp("random-encoder")
+    BertTokenizer({word: number for number, word in enumerate(words)}).save_pretrained(folder)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    BertModel(BertConfig(vocab_size=len(words), **sizes)).save_pretrained(folder)
+    return folder
+
+
 @pytest.fixture
 def notices(caplog, monkeypatch):
     """What the library logs. A command run earlier in this process has turned propagation off."""

@@ -95,7 +95,7 @@ def test_nearest_is_exact(queries, keys, k):
 def test_the_noisy_or_ranks_as_its_formula_and_survives_a_cosine_of_one():
     keys = normalize(torch.randn(200, 50, generator=torch.Generator().manual_seed(0)))
     head = CosineKNN(KNNConfig(vote="noisy-or", neighbours=5), 2)
-    head.fit(keys, Rows.of(csr_array(np.eye(2, dtype=np.float32)[np.arange(200) % 2])))
+    head.fit(keys, Rows.of(csr_array(np.eye(2, dtype=np.float32)[np.arange(200) % 2])), np.arange(200))
     cosines, neighbours = head.neighbours(keys)
     assert cosines.max() <= 1 and head(cosines, neighbours)[0].isfinite().all()
     votes, _ = head(torch.tensor([[0.6, 0.5, 0.5]]), torch.tensor([[0, 1, 3]]))

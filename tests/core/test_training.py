@@ -13,8 +13,8 @@ from lsinet.training import LSINet
 
 # Sends `number` to itself as the third checkpoint of `stage` is begun, with a checkpoint after each epoch.
 INTERRUPT = """
-import lsinet.training.run
-lsinet.training.run.CHECKPOINT_SECONDS = 0
+import lsinet.training.trainer
+lsinet.training.trainer.CHECKPOINT_SECONDS = 0
 begun = []
 def interrupt(event, details):
     if event == "open" and f"{stage}.ckpt" in str(details[0]):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from lsinet.errors import ConfigError, InputError
-from lsinet.features.tfidf import DESCRIPTOR, WORD
+from lsinet.features.terms import DESCRIPTOR, WORD
 from lsinet.search import Collection, methods, search
 from lsinet.search.query import best
 from lsinet.search.spreading import spread
