@@ -25,7 +25,7 @@ class LSI(Fitted):
     basis: Tensor  # terms × dimensions
     singular_values: Tensor
 
-    def __init__(self, dimensions: int, solver: str = "auto", iterations: int = 5, seed: int = 0) -> None:
+    def __init__(self, dimensions: int, solver: str = "auto", iterations: int = 6, seed: int = 0) -> None:
         super().__init__("basis", "singular_values")
         if dimensions < 1 or solver not in ("auto", "tuned", "lowrank"):
             raise ConfigError("LSI needs 1 dimension or more, and the solver auto, tuned or lowrank.")

@@ -66,8 +66,10 @@ class Batches:
             else:
                 targets = cut.some_classes(self.labels, others[first : first + at_once], weights)
             touched = cut.touched(terms) if self.trains_table else repeat(None)
-            for share, own, target, table in zip(cut.shares, cut.own(terms), targets, touched, strict=False):
-                yield Batch(*share, own, table, *target)
+            for (size, own), part, table, target in zip(
+                cut.shares, cut.own(terms), touched, targets, strict=False
+            ):
+                yield Batch(size, own, part, table, *target)
 
 
 _Targets = list[tuple[Tensor, Tensor | None, Tensor | None]]
