@@ -7,10 +7,7 @@ import os
 import resource
 import sys
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from multiprocessing import get_context
 from pathlib import Path
 from statistics import geometric_mean, mean
 from tempfile import TemporaryDirectory
@@ -21,6 +18,7 @@ from doc_tables import rewrite
 from scipy.sparse import csr_array
 from sklearn.preprocessing import MultiLabelBinarizer
 from tasks import TASKS, Task
+from timing import alone
 
 from lsinet.evaluation import measures
 from lsinet.evaluation.ranking import Ranking
@@ -101,12 +99,6 @@ def run_peer(task: Task, corpora: Path, name: str) -> Trial:
     thresholds = np.quantile(tenth.scores[:, 1:], np.linspace(0.6, 1, 201))
     best = max(thresholds, key=lambda value: score(tenth, peers.assign(tenth.scores, value))["micro_f1"])
     return Trial(score(ranking, peers.assign(ranking.scores, best)), trained - start, suggested - trained)
-
-
-def alone(work: Callable[..., Trial], *arguments: Any) -> Trial:
-    """In a new process, so that no run inherits another's caches or memory."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(work, *arguments).result()
 
 
 def write_tables(trials: dict[str, dict[str, Trial]]) -> None:

@@ -1,0 +1,31 @@
+"""How the benchmarks take a time."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from statistics import median
+from typing import Any, TypeVar
+
+import torch
+
+Result = TypeVar("Result")
+
+
+def timed(work: Callable[[], Result], repeats: int = 1) -> tuple[float, Result]:
+    """The median seconds, with all that a GPU was asked for done, and the last result."""
+    time.sleep(0.3)  # the last library's threads stop spinning
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = work()
+        if torch.cuda.is_initialized():
+            torch.cuda.synchronize()
+        times.append(time.perf_counter() - start)
+    return median(times), result
+
+
+def alone(work: Callable[..., Result], *arguments: Any) -> Result:
+    """In a new process, so that no run inherits another's caches or memory."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(work, *arguments).result()
