@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so `--help` answers at once."""
 
+import atexit
 import errno
 import logging
 import os
@@ -21,6 +22,23 @@ class _Notices(logging.Handler):
 
 
 class _Group(click.Group):
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        """As a process of its own. Taking torch apart at the end would add a third to a short run."""
+        succeeded = False
+
+        @atexit.register  # now, so that it runs after all threads, and the handlers of all later imports
+        def leave() -> None:
+            if succeeded:
+                sys.stdout.flush()
+                sys.stderr.flush()
+                os._exit(0)
+
+        try:
+            return super().__call__(*arguments, **options)
+        except SystemExit as end:
+            succeeded = not end.code
+            raise
+
     def invoke(self, context: click.Context) -> Any:
         """A user's mistake gives one plain message."""
         try:

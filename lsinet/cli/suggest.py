@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from lsinet.cli.fields import reading_options
+from lsinet.cli.loading import load_model
 from lsinet.cli.options import device_option, model_argument, print_json
 from lsinet.records import Record
 from lsinet.suggestions import Result
@@ -55,11 +56,10 @@ def suggest(
     if bool(data) == (bool(terms) or query is not None):
         raise click.UsageError("Give either DATA, or --term and --query for one record.")
     from lsinet import readers, writers
-    from lsinet.model import load
 
     out = None if out == "-" else out
     writers.check_outputs([out, review], [*data, folder])
-    model = load(folder, device)
+    model = load_model(folder, device)
     records = (
         readers.read(data, model.schema, role="suggest", **reading)
         if data

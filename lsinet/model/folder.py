@@ -1,5 +1,7 @@
 """A model's folder. `model.json` names the data files with their checksums, and is replaced last,
 so whenever a save is cut short the old model or the new one is there, whole. Loading runs no code.
+
+Nothing here needs torch, so a folder can be read while torch is imported.
 """
 
 import json
@@ -8,11 +10,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import safetensors.torch
+import numpy as np
+import safetensors.numpy
 from filelock import FileLock, Timeout
-from torch import Tensor
 
 from lsinet.errors import ModelError
 from lsinet.files import write_bytes
@@ -22,6 +24,12 @@ FORMAT = 1
 MANIFEST = "model.json"
 MARK = ".lsinet"
 _DATA_FILE = re.compile(r"(tensors|texts)-[0-9a-f]{16}\.(safetensors|json)")
+
+
+class Contents(NamedTuple):
+    manifest: dict[str, Any]
+    texts: dict[str, Any]
+    arrays: dict[str, np.ndarray]
 
 
 def check_target(folder: Path) -> None:
@@ -55,12 +63,12 @@ def writing(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def save(folder: Path, manifest: dict[str, Any], texts: dict[str, Any], tensors: dict[str, Tensor]) -> None:
+def save(
+    folder: Path, manifest: dict[str, Any], texts: dict[str, Any], arrays: dict[str, np.ndarray]
+) -> None:
     contents = {
         ("texts", "json"): json.dumps(texts, separators=(",", ":")).encode(),
-        ("tensors", "safetensors"): safetensors.torch.save(
-            {k: v.cpu().contiguous() for k, v in tensors.items()}
-        ),
+        ("tensors", "safetensors"): safetensors.numpy.save(arrays),
     }
     files = {}
     for (part, ending), content in contents.items():
@@ -87,12 +95,12 @@ def _remove_data(folder: Path, kept: set[str]) -> None:
             path.unlink()
 
 
-def load(folder: Path) -> tuple[dict[str, Any], dict[str, Any], dict[str, Tensor]]:
+def load(folder: Path) -> Contents:
     while True:
         manifest = read_manifest(folder)
         try:
             texts, tensors = (_content(folder, manifest["files"][part]) for part in ("texts", "tensors"))
-            return manifest, json.loads(texts), safetensors.torch.load(tensors)
+            return Contents(manifest, json.loads(texts), safetensors.numpy.load(tensors))
         except FileNotFoundError as error:
             if read_manifest(folder) == manifest:  # or else it was replaced just now
                 raise ModelError(f"The model is incomplete: {error.filename} is missing.") from None

@@ -245,9 +245,9 @@ class Model:
         self._corrections = Corrections(self.vectoriser, self.classifier, self.training.get("corrected", ""))
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], device: str = "auto") -> "Model":
-        model = saving.load(cls, Path(path), device)
-        model._keep_decisions_in(Path(path))
+    def from_folder(cls, place: Path, contents: folder.Contents, device: str) -> "Model":
+        model = saving.load(cls, contents, device)
+        model._keep_decisions_in(place)
         return model
 
 

@@ -1,4 +1,4 @@
-"""A dataclass's fields to tensors and JSON, and back."""
+"""A dataclass's fields to arrays and JSON, and back."""
 
 from typing import Any
 
@@ -11,25 +11,23 @@ _CSR = ("data", "indices", "indptr")
 
 
 class Packed:
-    def __init__(self, texts: dict[str, Any], tensors: dict[str, Tensor]) -> None:
-        self.texts, self.tensors = texts, tensors
+    def __init__(self, texts: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+        self.texts, self.arrays = texts, arrays
 
     def put(self, name: str, source: object, *fields: str) -> None:
-        """Arrays become tensors; a sparse matrix becomes three, with its shape among the texts."""
+        """A sparse matrix becomes three arrays, with its shape among the texts."""
         texts = self.texts[name] = {}
         for field in fields:
             value = getattr(source, field)
             if isinstance(value, csr_array):
                 self.put(f"{name}.{field}", value, "shape", *_CSR)
             elif isinstance(value, np.ndarray):
-                self.tensors[f"{name}.{field}"] = torch.tensor(value)
+                self.arrays[f"{name}.{field}"] = np.asarray(value, order="C")
             else:
                 texts[field] = value
 
     def get(self, name: str) -> dict[str, Any]:
-        fields = self.texts[name] | {
-            key: value.numpy() for key, value in self.state(name).items() if "." not in key
-        }
+        fields = self.texts[name] | {key: value for key, value in self._under(name).items() if "." not in key}
         for key in self.texts:
             if key.rpartition(".")[0] == name:
                 parts = self.get(key)
@@ -37,10 +35,12 @@ class Packed:
         return fields
 
     def put_state(self, name: str, state: dict[str, Tensor]) -> None:
-        self.tensors |= {f"{name}.{key}": value for key, value in state.items()}
+        for key, value in state.items():
+            self.arrays[f"{name}.{key}"] = value.contiguous().numpy(force=True)
 
     def state(self, name: str) -> dict[str, Tensor]:
+        return {key: torch.from_numpy(value) for key, value in self._under(name).items()}
+
+    def _under(self, name: str) -> dict[str, np.ndarray]:
         prefix = f"{name}."
-        return {
-            key.removeprefix(prefix): value for key, value in self.tensors.items() if key.startswith(prefix)
-        }
+        return {key.removeprefix(prefix): one for key, one in self.arrays.items() if key.startswith(prefix)}

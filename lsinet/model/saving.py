@@ -38,13 +38,12 @@ def save(model: "Model", place: Path) -> None:
         "sizes": model.classifier.sizes,
         "rule": asdict(model.rule),
     }
-    folder.save(place, manifest, packed.texts, packed.tensors)
+    folder.save(place, manifest, packed.texts, packed.arrays)
 
 
-def load(make: type["Model"], place: Path, device: str) -> "Model":
-    manifest, texts, tensors = folder.load(place)
-    packed = Packed(texts, tensors)
-    config, schema = Config.model_validate(manifest["config"]), Schema.from_json(texts["schema"])
+def load(make: type["Model"], contents: folder.Contents, device: str) -> "Model":
+    manifest, packed = contents.manifest, Packed(contents.texts, contents.arrays)
+    config, schema = Config.model_validate(manifest["config"]), Schema.from_json(packed.texts["schema"])
     with torch.random.fork_rng([]):
         classifier = Classifier(config, **manifest["sizes"])
     classifier.load_state_dict(packed.state("classifier"), assign=True)

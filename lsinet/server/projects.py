@@ -9,7 +9,7 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Request
 
 from lsinet.errors import ConfigError
-from lsinet.model import Model, folder
+from lsinet.model import Model, folder, load
 from lsinet.server.documents import to_record
 
 log = logging.getLogger("lsinet")
@@ -43,7 +43,7 @@ class Project:
         return stat.st_ino, stat.st_mtime_ns
 
     def _load(self) -> Model:
-        model = Model.load(self.path, self.device)
+        model = load(self.path, self.device)
         knn = model.classifier.knn
         knn.keys = knn.keys.T.contiguous().T  # one query reads them twice as fast by column
         list(

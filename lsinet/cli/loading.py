@@ -1,0 +1,18 @@
+"""The model that a command works with."""
+
+import gc
+from typing import TYPE_CHECKING
+
+from lsinet.memory import lasting
+
+if TYPE_CHECKING:
+    from lsinet.model import Model
+
+
+def load_model(folder: str, device: str) -> "Model":
+    """Quickest before anything else imports torch, as the files are read meanwhile."""
+    gc.set_threshold(100_000)  # objects between searches: a stream of records leaves few cycles to find
+    with lasting():
+        from lsinet.model import load
+
+        return load(folder, device)
