@@ -3,9 +3,7 @@
 python scripts/bench_http.py CORPORA ANNIF_ENVIRONMENT [SECONDS]
 """
 
-import gzip
 import json
-import os
 import socket
 import subprocess
 import sys
@@ -21,42 +19,13 @@ from typing import Any
 from urllib.parse import urlencode
 
 import numpy as np
+from annif_project import text_of, train_annif
 from doc_tables import rewrite
+from tasks import TASKS
 
 import lsinet
 
 CLIENTS, CORRECTIONS, WARM_UP = 16, 1000, 50
-PROJECT = """[eurlex]
-language=en
-vocab=eurlex
-analyzer=simple
-backend=omikuji
-cluster_balanced=False
-cluster_k=100
-max_depth=3
-"""
-PUNKT = ("abbrev_types.txt", "collocations.tab", "ortho_context.tab", "sent_starters.txt")
-
-
-def read(path: Path) -> list[dict[str, Any]]:
-    with gzip.open(path) as file:
-        return list(map(json.loads, file))
-
-
-def train_annif(annif: Path, records: list[dict[str, Any]], place: Path) -> None:
-    """A descriptor is one token, Annif's fastest way to read it. Empty files stand in for NLTK's data."""
-    punkt = place / "tokenizers/punkt_tab/english"
-    punkt.mkdir(parents=True)
-    for name in PUNKT:
-        (punkt / name).touch()
-    names = sorted({name for record in records for name in record["subject"]})
-    uris = {name: f"<http://example.org/{number}>" for number, name in enumerate(names)}
-    rows = (f"{' '.join(r['eurovoc'])}\t{' '.join(uris[name] for name in r['subject'])}\n" for r in records)
-    (place / "train.tsv").write_text("".join(rows))
-    (place / "classes.tsv").write_text("".join(f"{uri}\t{name}\n" for name, uri in uris.items()))
-    (place / "projects.cfg").write_text(PROJECT)
-    for command in ("load-vocab -L en eurlex classes.tsv", "train eurlex train.tsv"):
-        subprocess.run([annif / "bin/annif", *command.split()], cwd=place, check=True, capture_output=True)
 
 
 @contextmanager
@@ -110,13 +79,12 @@ def all_at_once(port: int, bodies: list[bytes], seconds: float) -> np.ndarray:
 
 
 def main(corpora: str, environment: str, seconds: str = "60") -> None:
-    train, test = (read(Path(corpora, "eurlex", f"{part}.jsonl.gz")) for part in ("train", "test"))
-    bodies = [urlencode({"text": " ".join(record["eurovoc"])}).encode() for record in test]
+    train, test = (TASKS["eurlex"].records(Path(corpora), part) for part in ("train", "test"))
+    bodies = [urlencode({"text": text_of("eurlex", record)}).encode() for record in test]
     annif, ours = Path(environment).absolute(), [sys.executable, "-m", "lsinet", "serve"]
     with TemporaryDirectory() as name, ExitStack() as stack:
         place = Path(name)
-        os.environ["NLTK_DATA"] = name
-        train_annif(annif, train, place)
+        train_annif(annif, "eurlex", train, place)
         model = lsinet.train(train, terms="eurovoc", target="subject", out=place / "eurlex")
         model.save(place / "corrected/eurlex")  # corrections go to the folder that it was last saved in
         model.learn(train[:CORRECTIONS])
