@@ -13,7 +13,7 @@ from lsinet.readers.marc8 import ANSEL, MARC8
 from lsinet.readers.source import log
 from lsinet.records import MarcField, MarcSource
 from lsinet.schema import Schema
-from lsinet.writers.marc_fields import UNCONTROLLED, enriched, target_parts, without_rejected
+from lsinet.writers.marc_fields import UNCONTROLLED, enriched, target_parts
 from lsinet.writers.outcome import Outcome
 
 _TO_MARC8 = {chr(point): bytes([byte]) for byte, (point, _) in ANSEL.items() if byte > 0xA0}
@@ -27,13 +27,12 @@ def records(file: IO[bytes], schema: Schema, as_xml: bool) -> Iterator[Callable[
         log.warning('The target "%s" is no MARC field, so classes go in 653.', schema.fields.target)
 
     def add(outcome: Outcome) -> None:
-        source, name = outcome.record.source, outcome.record.id
-        if not isinstance(source, MarcSource) or not source.record:
+        source, name, fields = outcome.record.source, outcome.record.id, outcome.fields
+        if not isinstance(source, MarcSource) or not source.record or fields is None:
             raise InputError(
                 f"Record {name} is not MARC, so MARC cannot be written. Write .csv, .xlsx or .jsonl."
             )
         marc: Marc = source.record
-        fields = without_rejected(marc.fields, outcome.result.rejected, schema)
         fields = enriched(fields, outcome.added, schema) if outcome.added else fields
         try:
             file.write(_xml(marc, fields) if as_xml else _iso2709(marc, fields))

@@ -120,15 +120,22 @@ def is_among(value: str, names: list[str], schema: Schema) -> bool:
     return bool(own) and own <= {schema.key(target, name) for name in names}
 
 
-def without_rejected(fields: list[MarcField], rejected: list[str], schema: Schema) -> list[MarcField]:
-    """A field goes if a person rejected all that it says. A cataloguer's call number or keyword stays."""
+def without_rejected(
+    fields: list[MarcField], rejected: list[str], schema: Schema, reviewed: bool
+) -> list[MarcField]:
+    """A machine's field goes if a person rejected all that it says.
+
+    A cataloguer's may be newer than the decision, so it goes only from the file that was `reviewed`, and
+    never if it is a call number or keyword.
+    """
     if not rejected:
         return fields
     machine, parts = machine_links(fields), target_parts(schema)
 
     def is_rejected(field: MarcField) -> bool:
         values = [value for value, *_ in marc_fields.select(parts, [field])]
-        stays = (field.tag in _CALL_NUMBERS or parts[0] is UNCONTROLLED) and not links(field) & machine
+        is_safe = not reviewed or field.tag in _CALL_NUMBERS or parts[0] is UNCONTROLLED
+        stays = is_safe and not links(field) & machine
         return bool(values) and not stays and all(is_among(value, rejected, schema) for value in values)
 
     return _without(fields, is_rejected)

@@ -33,12 +33,13 @@ class Tally:
     enriched: int = 0  # records that got a class
     indexed: int = 0  # records left alone because they had the target
     unclassed: int = 0  # records that have no class and got none
+    disputed: int = 0  # MARC records that keep a class which a person rejected
 
     def __str__(self) -> str:
         return (
             f"Records: {self.records:,}. Given classes: {self.enriched:,} ({self.classes:,} added). "
             f"Indexed already: {self.indexed:,}. Left without: {self.unclassed:,}."
-        )
+        ) + (f" Keeping a cataloguer's class that was rejected: {self.disputed:,}." if self.disputed else "")
 
 
 def write(
@@ -66,14 +67,16 @@ def write(
                 stream = writers.enter_context(gzip.GzipFile("", "wb", 6, file))
             return writers.enter_context(_writer(kind, stream, schema, for_review))
 
-        return _run(results, schema, all_records, opened(path, False), opened(review, True))
+        outcomes = (decide(*pair, schema, all_records, reviewed=False) for pair in results)
+        return _run(outcomes, opened(path, False), opened(review, True))
 
 
 def to_bytes(results: Results, schema: Schema, kind: str, *, all_records: bool = False) -> bytes:
-    """What `write` puts in a file with the ending `kind`."""
+    """A reviewed file as `write` would give it, but that a cataloguer's rejected MARC fields go too."""
     buffer = io.BytesIO()
     with _writer(_kind(f"download.{kind}"), buffer, schema, False) as add:
-        _run(results, schema, all_records, add, lambda outcome: None)
+        for pair in results:
+            add(decide(*pair, schema, all_records, reviewed=True))
     return buffer.getvalue()
 
 
@@ -106,12 +109,12 @@ def _kind(path: PathLike) -> str:
     return kind
 
 
-def _run(results: Results, schema: Schema, all_records: bool, add: Add, add_for_review: Add) -> Tally:
+def _run(outcomes: Iterable[Outcome], add: Add, add_for_review: Add) -> Tally:
     tally = Tally()
-    for record, result in results:
-        outcome = decide(record, result, schema, all_records)
+    for outcome in outcomes:
         add(outcome)
         tally.records += 1
+        tally.disputed += outcome.disputed
         if outcome.added:
             tally.enriched += 1
             tally.classes += len(outcome.added)

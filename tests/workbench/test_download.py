@@ -28,7 +28,7 @@ def test_a_rejected_class_leaves_the_table(folder):
     assert (decided["lsinet_note"], other["Classes"]) == ("rejected: Law of work", "Law of work")
 
 
-def test_a_rejected_class_leaves_the_marc_record_with_its_883(records, train_small, tmp_path):
+def test_a_rejected_class_leaves_the_marc_record_with_its_883(cli, records, train_small, tmp_path):
     data = [{"title": one["title"], "650a": one["classes"]} for one in records[:100]]
     train_small(data, tmp_path / "demo", text="title", target="650a")
     lines = ["=LDR  00000nam a2200000 a 4500", "=001  a", "=245  10$aCourt rights"]
@@ -37,6 +37,12 @@ def test_a_rejected_class_leaves_the_marc_record_with_its_883(records, train_sma
     found = reviewed(tmp_path / "demo", "a.mrc", content, "mrc", ["Right", "Drones"], ["Wrong", "Guess"])
     (record,) = pymarc.MARCReader(found)
     assert [field["a"] for field in record.get_fields("650", "883")] == ["Right.", "Drones"]
+
+    (tmp_path / "a.mrc").write_bytes(content)  # nobody is looking at this run, so the cataloguer's stays
+    said = cli("suggest", tmp_path / "demo", tmp_path / "a.mrc", "--out", tmp_path / "b.mrc").stderr
+    (record,) = pymarc.MARCReader((tmp_path / "b.mrc").read_bytes())
+    assert [field["a"] for field in record.get_fields("650", "883")] == ["Wrong.", "Right.", "Drones"]
+    assert "Keeping a cataloguer's class that was rejected: 1." in said
 
 
 def test_accepted_classes_are_written_whatever_the_limit(cli, own, folder, fresh, write_jsonl, tmp_path):

@@ -16,6 +16,7 @@ export async function download(file, queue) {
     fill($("format"), (ofFile ? file.formats : ["csv", "xlsx"]).map((value) => h("option", { value }, FORMATS[value])));
     $("download-note").textContent = [
       "Reviewed records get the classes that were saved.",
+      ofFile && own.some((item) => isDecided(item) && item.classes.length) && "Rejected ones are taken out, a cataloguer's too.",
       ofFile && left && `The ${count(left, "record")} not yet reviewed will get the model's likely classes.`,
       unsaved && `Changes to ${count(unsaved, "record")} are not saved, and are left out.`,
     ].filter(Boolean).join(" ");
