@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -22,18 +22,18 @@ from lsinet.features.terms import descriptor_term
 from lsinet.features.vectoriser import Vectoriser
 from lsinet.memory import no_cycle_collection
 from lsinet.model import folder, saving
+from lsinet.model.assessing import assess
+from lsinet.model.batching import batches
 from lsinet.model.corrections import Corrections
 from lsinet.model.decisions import Decision, DecisionLog
-from lsinet.model.reasons import Reasons, about
-from lsinet.model.store import Store, fingerprints
+from lsinet.model.reasons import Reasons
+from lsinet.model.store import Store
 from lsinet.nn.classifier import Classifier
 from lsinet.records import Record, clean
 from lsinet.schema import Schema
 from lsinet.suggestions import NOTHING_KNOWN, Result, Suggestion
 
 log = logging.getLogger("lsinet")
-BATCH = 8192  # records
-BATCH_TEXT = 2_000_000  # characters
 
 
 @dataclass(eq=False, repr=False)
@@ -132,8 +132,13 @@ class Model:
         """Streams: memory does not grow with the input."""
         if limit < 1:
             raise ConfigError("The limit must be 1 or more.")
-        rule = self.rule_for(threshold, precision)
-        corrections = self.corrections
+        rule, corrections = self.rule_for(threshold, precision), self.corrections
+        results = self._results(records, limit, rule, corrections)
+        yield from self.reasons.added_to(results, corrections) if explain else results
+
+    def _results(
+        self, records: Iterable[Record], limit: int, rule: Rule, corrections: Corrections
+    ) -> Iterator[tuple[Record, Result]]:
         ids, label = corrections.ids, cache(self.classes.label)
         for batch in batches(records):
             classes, scores = (part[:, :limit] for part in corrections.rank(batch))
@@ -150,8 +155,6 @@ class Model:
                 ]
                 result = Result(record.id, found, None if found else NOTHING_KNOWN)
                 corrections.mark(record, result)
-                if explain and found:
-                    self.reasons.add(record, found, corrections)
                 yield record, result
 
     def rank(self, records: Sequence[Record]) -> tuple[np.ndarray, np.ndarray]:
@@ -179,39 +182,7 @@ class Model:
 
     def assess(self, data: Any = None, precision: float = 0.9, **reading: Any) -> Assessment:
         """`data` gets what `suggest` would answer, so corrections count."""
-        store, class_ids, corrections = self.store, self.classes.ids, self.corrections
-        examples, trained_on = self.classifier.counts[:, 0].cpu().numpy(), len(store)
-        if data is None:
-            ranking, rows = self.held_out, self.held_out_rows
-            ids = [store.ids[row] for row in rows]
-            titles = [store.titles[row] or self.reasons.about(row) for row in rows]
-            in_training = np.zeros(len(rows), bool)
-        else:
-            ids, titles, targets, parts = [], [], [], []
-            for batch in batches(r for r in readers.read(data, self.schema, **reading) if r.targets):
-                ids += [record.id for record in batch]
-                titles += [record.title or about(record, self.schema) for record in batch]
-                targets += [record.targets for record in batch]
-                works = fingerprints(batch, self.schema)[1]
-                parts.append((*corrections.rank(batch), works, corrections.works_among(batch)))
-            if not parts:
-                raise InputError(f'No record has a value in "{self.schema.fields.target}": nothing to score.')
-            classes, scores, works, decided = map(np.concatenate, zip(*parts, strict=True))
-            truth, class_ids = replace(self.classes, ids=corrections.ids).matrix(targets)
-            ranking, in_training = Ranking(classes, scores, truth), np.isin(works, store.works) | decided
-        return Assessment(
-            ranking,
-            ids,
-            titles,
-            in_training,
-            class_ids,
-            np.pad(examples, (0, len(class_ids) - len(examples))),
-            trained_on,
-            self.schema,
-            self.rule,
-            precision,
-            rule_for_precision(self.held_out, precision),
-        )
+        return assess(self, None if data is None else readers.read(data, self.schema, **reading), precision)
 
     def info(self) -> dict[str, Any]:
         terms, dimensions = self.classifier.lsi.basis.shape
@@ -249,16 +220,3 @@ class Model:
         model = saving.load(cls, contents, device)
         model._keep_decisions_in(place)
         return model
-
-
-def batches(records: Iterable[Record]) -> Iterator[list[Record]]:
-    batch: list[Record] = []
-    characters = 0
-    for record in records:
-        batch.append(record)
-        characters += sum(map(len, record.text.values()))
-        if len(batch) == BATCH or characters > BATCH_TEXT:
-            yield batch
-            batch, characters = [], 0
-    if batch:
-        yield batch

@@ -1,11 +1,13 @@
 """Why a class is suggested: what its score loses without each descriptor or word, and who else has it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 from unicodedata import normalize
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.sparse import csc_array
@@ -14,11 +16,13 @@ from lsinet.features.terms import DESCRIPTOR, KINDS, WORD
 from lsinet.features.tokens import name_of
 from lsinet.features.vectoriser import Vectoriser
 from lsinet.features.words import words
+from lsinet.model.batching import batches, share_of_batch
 from lsinet.model.corrections import Corrections
 from lsinet.model.store import Store
+from lsinet.nn.device import block_rows
 from lsinet.records import Record
 from lsinet.schema import Schema
-from lsinet.suggestions import Suggestion
+from lsinet.suggestions import Result
 
 REASONS, PRECEDENTS = 5, 3
 KEYWORDS = 8  # that stand for a text which the model does not keep
@@ -26,47 +30,83 @@ TRIALS = 128  # descriptors and words left out of one record, each in turn
 TRIAL_TEXT = 2_000_000  # characters in all of a record's trials, so a long text gets fewer
 
 
+class _Case(NamedTuple):
+    result: Result
+    units: list[dict[str, Any]]  # descriptors and words
+    records: list[Record]  # the whole record, then without each unit
+
+    @classmethod
+    def of(cls, record: Record, result: Result, corrections: Corrections) -> "_Case":
+        trials = list(_trials(record, corrections)) if result.suggestions else []
+        return cls(result, [unit for unit, _ in trials], [record, *(without for _, without in trials)])
+
+    def weigh(self, classes: np.ndarray, scores: np.ndarray, corrections: Corrections) -> None:
+        """Fill in `because`, from the rankings of `records`."""
+        for suggestion in self.result.suggestions:
+            whole, *less = (scores * (classes == corrections.number(suggestion.id))).sum(1).tolist()
+            drops = sorted(zip(less, self.units, strict=True), key=lambda pair: pair[0])
+            because = [unit | {"weight": round(whole - score, 6)} for score, unit in drops[:REASONS]]
+            suggestion.because = [reason for reason in because if reason["weight"] > 0] or because[:1]
+
+
+class _Decided:
+    """Places in `corrections.decisions`, by class and by record."""
+
+    def __init__(self, corrections: Corrections) -> None:
+        self.by_class = defaultdict[int, list[int]](list)
+        self.by_record = defaultdict[tuple[str, str], list[int]](list)  # by id and title
+        for place, decision in enumerate(corrections.decisions):
+            self.by_record[decision.identity[:2]].append(place)
+            for number in set(map(corrections.number, decision.record.targets)):
+                self.by_class[number].append(place)
+
+
+_decided: WeakKeyDictionary[Corrections, _Decided] = WeakKeyDictionary()
+
+
 @dataclass(eq=False)
 class Reasons:
     store: Store
     vectoriser: Vectoriser
 
-    def add(self, record: Record, suggestions: list[Suggestion], corrections: Corrections) -> None:
-        """Fill in `because` and `precedents`. The scores come from the very pass that suggests."""
-        trials = list(_trials(record, corrections))
-        classes, scores = corrections.rank([record, *(without for _, without in trials)])
-        vector = corrections.embed(corrections.vectoriser([record]))[0]
-        indexed = (corrections.classifier.knn.keys @ vector).cpu().numpy()
-        decided = (corrections.keys @ vector).tolist() if corrections.decisions else []
-        for suggestion in suggestions:
-            number = corrections.number(suggestion.id)
-            whole, *less = (scores * (classes == number)).sum(1).tolist()
-            drops = sorted(zip(less, (unit for unit, _ in trials), strict=True), key=lambda pair: pair[0])
-            because = [unit | {"weight": round(whole - score, 6)} for score, unit in drops[:REASONS]]
-            suggestion.because = [reason for reason in because if reason["weight"] > 0] or because[:1]
-            suggestion.precedents = self._precedents(number, indexed, decided, corrections)
+    def added_to(
+        self, results: Iterable[tuple[Record, Result]], corrections: Corrections
+    ) -> Iterator[tuple[Record, Result]]:
+        """With `because` and `precedents` filled in. The scores come from the very pass that suggests."""
+        waiting = (_Case.of(record, result, corrections) for record, result in results)
+        for cases in batches(waiting, lambda case: sum(map(share_of_batch, case.records))):
+            ranked = corrections.rank([record for case in cases for record in case.records])
+            ends = np.cumsum([len(case.records) for case in cases[:-1]], dtype=int)
+            cosines = _cosines([case.records[0] for case in cases], corrections)
+            own = zip(cases, *(np.split(part, ends) for part in ranked), cosines, strict=True)
+            for case, classes, scores, (indexed, decided) in own:
+                case.weigh(classes, scores, corrections)
+                for suggestion in case.result.suggestions:
+                    number = corrections.number(suggestion.id)
+                    suggestion.precedents = self._precedents(number, indexed, decided, corrections)
+                yield case.records[0], case.result
 
     def _precedents(
-        self, number: int, indexed: np.ndarray, decided: list[float], corrections: Corrections
+        self, number: int, indexed: np.ndarray, decided: np.ndarray, corrections: Corrections
     ) -> list[dict[str, Any]]:
         """`indexed` and `decided` are the cosines of the kNN head's keys and of the decisions."""
-        pairs = list(zip(decided, corrections.decisions, strict=True))
+        if corrections not in _decided:
+            _decided[corrections] = _Decided(corrections)
+        index = _decided[corrections]
+        places = index.by_class.get(number, [])
         found: list[tuple[float, Record, int | None]] = [
-            (cosine, decision.record, None)
-            for cosine, decision in pairs
-            if number in map(corrections.number, decision.record.targets)
+            (cosine, corrections.decisions[places[at]].record, None)
+            for at, cosine in islice(_descending(decided[places]), PRECEDENTS)
         ]
-        overruled = defaultdict(list)  # an id may be a position in some file, so the input must agree too
-        for cosine, decision in pairs:
-            overruled[decision.identity[:2]].append(cosine)
         wanted = len(found) + PRECEDENTS
         if number < self._carriers.shape[1]:
             rows = self._carriers.indices[slice(*self._carriers.indptr[number : number + 2])]
-            for row in rows[np.argsort(-indexed[self.store.keys[rows]], kind="stable")]:
-                record = self.store.record(row, self.vectoriser.classes)
-                cosine = float(indexed[self.store.keys[row]])
-                if all(abs(cosine - other) > 1e-3 for other in overruled[record.id, record.title]):
-                    found.append((cosine, record, row))
+            for at, cosine in _descending(indexed[self.store.keys[rows]]):
+                record = self.store.record(rows[at], self.vectoriser.classes)
+                # An id may be a position in some file, so a decision overrules only if the input agrees too.
+                namesakes = index.by_record.get((record.id, record.title), ())
+                if all(abs(cosine - decided[place]) > 1e-3 for place in namesakes):
+                    found.append((cosine, record, rows[at]))
                 if len(found) == wanted:
                     break
         return [self._precedent(*one) for one in sorted(found, key=lambda one: -one[0])[:PRECEDENTS]]
@@ -105,6 +145,24 @@ def about(record: Record, schema: Schema) -> str:
         name_of(schema, field, value) or value for field in record.terms for value in record.terms[field]
     ]
     return "; ".join(filter(None, [*record.text.values(), *names]))[:200]
+
+
+def _cosines(records: list[Record], corrections: Corrections) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Of each record with the kNN head's keys, and with the decisions."""
+    keys = corrections.classifier.knn.keys
+    for vectors in corrections.embed(corrections.vectoriser(records)).split(
+        block_rows(len(keys), keys.device)
+    ):
+        decided = vectors @ corrections.keys.T if corrections.decisions else vectors[:, :0]
+        yield from zip((vectors @ keys.T).cpu().numpy(), decided.cpu().numpy(), strict=True)
+
+
+def _descending(cosines: np.ndarray) -> Iterator[tuple[int, float]]:
+    """Places and values, without a sort, as only the first few are wanted. It uses `cosines` up."""
+    for _ in cosines:
+        at = int(cosines.argmax())
+        yield at, float(cosines[at])
+        cosines[at] = -np.inf
 
 
 def _trials(record: Record, corrections: Corrections) -> Iterator[tuple[dict[str, Any], Record]]:

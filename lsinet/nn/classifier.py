@@ -1,6 +1,7 @@
 """The one forward pass: terms → LSI layer → heads → candidate classes → probabilities."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -41,6 +42,13 @@ class Inputs:
         return Inputs(self.terms[rows], self.named[rows], self.name_signals[rows])
 
 
+class Place(NamedTuple):
+    """Where records lie in the LSI space."""
+
+    vectors: Tensor
+    near: tuple[Tensor, ...]  # the kNN head's cosines and neighbours, or nothing without that head
+
+
 class Classifier(Fitted):
     """The papers' recipes are this with one head each. `classes` counts those with training records."""
 
@@ -72,16 +80,20 @@ class Classifier(Fitted):
             hidden=blend.hidden,
         )
 
-    def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
+    def forward(self, inputs: Inputs, place: Place | None = None) -> tuple[Tensor, Tensor]:
         """Classes (padded with -1) and their probabilities, best first: records × candidates."""
-        candidates = self.candidates(inputs)
+        candidates = self.candidates(inputs, place)
         return ranked(candidates.classes, self.blend(candidates))
 
     @torch.no_grad()
-    def candidates(self, inputs: Inputs) -> Candidates:
-        """A block of records at a time, so that records × classes is never held."""
+    def place(self, inputs: Inputs) -> Place:
         vectors = self.lsi(Rows.of(inputs.terms))
-        near = self.knn.neighbours(vectors) if self.config.knn.enabled else ()
+        return Place(vectors, self.knn.neighbours(vectors) if self.config.knn.enabled else ())
+
+    @torch.no_grad()
+    def candidates(self, inputs: Inputs, place: Place | None = None) -> Candidates:
+        """A block of records at a time, so that records × classes is never held."""
+        vectors, near = place or self.place(inputs)
         terms_each = inputs.terms.nnz // max(1, len(inputs))
         step = block_rows(2 * self.sizes["classes"] + 64 * terms_each, vectors.device)
         if len(inputs) <= step:

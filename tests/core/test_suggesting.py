@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import lsinet
 from lsinet import LsinetError, readers
-from lsinet.model.model import BATCH
+from lsinet.model.batching import BATCH
 
 seeded = settings(max_examples=25, derandomize=True, deadline=None, database=None)
 
