@@ -83,13 +83,6 @@ def main(gpu: torch.device) -> None:
     torch.set_num_threads(2)
     fit(small, gpu)  # CUDA loads its libraries once
     table = [["Work", "GPU, s", "Against", "Seconds", "Ratio", "Check"]]
-    for corpus in (small, large):
-        ours, on_gpu = timed(partial(fit, corpus, gpu), 3)
-        theirs, on_cpu = timed(partial(fit, corpus, torch.device("cpu")))
-        scores = " against ".join(f"{model.evaluate()['micro_f1']:.3f}" for model in (on_gpu, on_cpu))
-        table.append(
-            row(f"Training, {len(corpus.store):,} records", ours, "Two cores", theirs, f"F1 {scores}")
-        )
     table += [svd(small, gpu), svd(large, gpu)]
 
     queries, keys = (normalize(torch.randn(count, 128)) for count in (8000, 900_000))
@@ -101,6 +94,13 @@ def main(gpu: torch.device) -> None:
     )
     closeness = partial(Closeness.of, large.inputs.terms[:10_000], large.inputs.terms[-100_000:])
     table.append(against_two_cores("Background curves, 10,000 × 100,000", closeness, gpu))
+    for corpus in (small, large):
+        ours, on_gpu = timed(partial(fit, corpus, gpu), 3)
+        theirs, on_cpu = timed(partial(fit, corpus, torch.device("cpu")))
+        scores = " against ".join(f"{model.evaluate()['micro_f1']:.3f}" for model in (on_gpu, on_cpu))
+        table.append(
+            row(f"Training, {len(corpus.store):,} records", ours, "Two cores", theirs, f"F1 {scores}")
+        )
     print(torch.cuda.get_device_name(), torch.cpu.get_capabilities().get("cpu_name"), torch.__version__)
     rewrite("benchmarks.md", "gpu", table)
 

@@ -12,6 +12,7 @@ from lsinet.nn.device import block_rows, has_fast_bfloat16
 from lsinet.nn.sparse import Rows, starts_of
 
 DEPTH = 16  # keys in a group, and groups in a band
+FEW, SLABS = 8, 8  # queries, and parts of the keys
 SIFTED_FROM = 128  # queries: for fewer, converting the keys costs more than it saves
 
 
@@ -51,6 +52,10 @@ def _blocks(queries: Tensor, keys: Tensor) -> tuple[int, Tensor]:
 
 
 def _compared(queries: Tensor, keys: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    if len(queries) <= FEW:  # the library would give so thin a product one thread, so it is cut into slabs
+        whole = len(keys) // SLABS * SLABS
+        slabs = keys[:whole].unflatten(0, (SLABS, whole // SLABS)) @ queries.T.expand(SLABS, -1, -1)
+        return top_k(torch.cat([slabs.flatten(0, 1).T, queries @ keys[whole:].T], 1), k)
     step, block = _blocks(queries, keys)
     found = [top_k(torch.mm(part, keys.T, out=block[: len(part)]), k) for part in queries.split(step)]
     cosines, indices = map(torch.cat, zip(*found, strict=True))

@@ -100,3 +100,35 @@ def test_the_noisy_or_ranks_as_its_formula_and_survives_a_cosine_of_one():
     assert cosines.max() <= 1 and head(cosines, neighbours)[0].isfinite().all()
     votes, _ = head(torch.tensor([[0.6, 0.5, 0.5]]), torch.tensor([[0, 1, 3]]))
     torch.testing.assert_close(1 - (-votes).exp(), torch.tensor([[0.6, 0.75]]), atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize("count", [0, 1, 5, 300])
+@pytest.mark.parametrize("kind", ["spread", "clustered", "repeated", "opposite"])
+def test_nearest_is_exact_where_bfloat16_cannot_tell_keys_apart(kind, count, monkeypatch):
+    monkeypatch.setattr("lsinet.nn.neighbours.has_fast_bfloat16", lambda _: True)
+    random = torch.Generator().manual_seed(0)
+    keys, queries = (torch.randn(size, 24, generator=random) for size in (4099, count))
+    if kind == "clustered":  # some hundred keys lie within bfloat16's rounding of each query
+        centres = keys[:40].clone()
+        keys, queries = (0.02 * part + centres[torch.arange(len(part)) % 40] for part in (keys, queries))
+    elif kind == "repeated":
+        keys = keys[torch.arange(len(keys)) % 3]
+    elif kind == "opposite":
+        keys, queries = keys.abs(), -queries.abs()
+    keys, queries = normalize(keys), normalize(queries)
+    queries[2:3] = 0
+    cosines, indices = nearest(queries, keys, k=7)
+    exact = queries.double() @ keys.double().T
+    torch.testing.assert_close(cosines.double(), exact.topk(7).values, atol=1e-6, rtol=0)
+    torch.testing.assert_close(cosines.double(), exact.gather(1, indices), atol=1e-6, rtol=0)
+    assert all(len(set(row)) == 7 for row in indices.tolist())
+
+
+@pytest.mark.parametrize("shape", [(300, 90), (90, 300)])
+@pytest.mark.parametrize(("smallest", "scale"), [(0.1, 1e-9), (0.03, 1e8), (0.002, 1)])
+def test_the_tuned_solver_holds_for_any_scale_and_spread_of_values(shape, smallest, scale):
+    random, values = np.random.default_rng(0), np.r_[np.geomspace(1, smallest, 20), [smallest / 3] * 40]
+    left, right = (np.linalg.qr(random.normal(size=(size, 60)))[0] for size in shape)
+    layer = LSI(20).fit(left * values * scale @ right.T)
+    np.testing.assert_allclose(layer.singular_values, values[:20] * scale, rtol=1e-3)
+    torch.testing.assert_close(layer.basis.T @ layer.basis, torch.eye(20), atol=1e-3, rtol=0)
