@@ -1,6 +1,6 @@
 """Fits the heads that need no backpropagation, and joins them with the trained network."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -59,19 +59,21 @@ class Heads:
         return min(classes, max(12 if classes < 500 else 20 if classes < 5000 else 48, 2 * usual))
 
     @cached_property
-    def _named(self) -> tuple[Tensor, Tensor]:
-        """Each record and class where all of the class's name occurs in the record."""
+    def _named(self) -> tuple[Tensor, Tensor, Tensor]:
+        """Each record and class where all of its name occurs in the record, and whether it applies."""
         inputs, device = self.corpus.inputs, self.examples.terms.device
-        whole = (torch.from_numpy(inputs.name_signals).to(device)[..., 0] > 0.999).nonzero(as_tuple=True)
-        return whole[0], torch.from_numpy(inputs.named).to(device)[whole]
+        whole = torch.from_numpy(inputs.name_signals).to(device)[..., 0] > 0.999
+        record, named = whole.nonzero()[:, 0], torch.from_numpy(inputs.named).to(device)[whole]
+        width = len(self.corpus.vectoriser.classes.ids)
+        true, cells = replace(self.examples.labels, width=width).cells().sort().values, record * width + named
+        return record, named, true[torch.searchsorted(true, cells).clamp_max_(len(true) - 1)] == cells
 
     def _counts(self, rows: Tensor) -> Tensor:
         """See `Classifier.counts`."""
         labels, width = self.examples.labels, len(self.corpus.vectoriser.classes.ids)
-        seen = self.examples.mask(rows)[self._named[0], 0] > 0
-        record, named = (part[seen] for part in self._named)
-        owner, classes, _ = labels.take(record)
-        parts = (labels[rows].columns, named, classes[classes == named[owner]])
+        record, named, applies = self._named
+        seen = self.examples.mask(rows)[record, 0] > 0
+        parts = (labels[rows].columns, named[seen], named[seen & applies])
         counts = torch.stack([part.bincount(minlength=width) for part in parts], 1).float()
         # The blend learns from a part of the records, and must meet counts as large as all of them will give.
         counts[:, 0] += (counts[:, 0] - 1).clamp_min(0) * (self.examples.records / len(rows) - 1)
