@@ -33,6 +33,7 @@ _EMPTY = f"""CREATE TABLE decisions (
 );
 CREATE INDEX dates ON decisions (target, made);
 PRAGMA user_version = {FORMAT}"""
+_OURS = "target = ? COLLATE NOCASE"  # field names match in any letter case
 _NO_DAMAGE = ("CANTOPEN", "FULL", "IOERR", "PERM", "READONLY")  # of SQLite's errors
 
 Identity = tuple[str, str, bytes]
@@ -103,12 +104,12 @@ class DecisionLog:
 
     def dates(self) -> list[tuple[int, str]]:
         """The number and date of each decision on this model's target."""
-        query = "SELECT number, made FROM decisions WHERE target = ? ORDER BY number"
+        query = f"SELECT number, made FROM decisions WHERE {_OURS} ORDER BY number"
         return self._select(query, self.schema.fields.target)
 
     def read(self, first: int = 0) -> list[Decision]:
         """The decisions on this model's target from the number `first` on, oldest first."""
-        query = f"SELECT number, {_COLUMNS} FROM decisions WHERE target = ? AND number >= ? ORDER BY number"
+        query = f"SELECT number, {_COLUMNS} FROM decisions WHERE {_OURS} AND number >= ? ORDER BY number"
         found = (self._decision(*row) for row in self._select(query, self.schema.fields.target, first))
         return [decision for decision in found if decision.record.has_input]  # its fields may have gone
 
@@ -120,7 +121,7 @@ class DecisionLog:
     def applied_to(self, records: Iterable[Record]) -> tuple[list[Record], str]:
         """Training records as people corrected them, then those they added; and the last decision's date."""
         decisions = self.read()
-        if others := self._select("SELECT 1 FROM decisions WHERE target != ?", self.schema.fields.target):
+        if others := self._select(f"SELECT 1 FROM decisions WHERE NOT {_OURS}", self.schema.fields.target):
             log.warning("%d corrections are for another target. They are kept, and not used.", len(others))
         decided = standing(decisions)
         if decided:
@@ -149,11 +150,11 @@ class DecisionLog:
         """Read through today's schema, whose vocabularies may have replaced a concept since."""
         made, _, id, title, *lists = self._verified(number, *row)
         terms, text, accepted, rejected = map(json.loads, lists)
-        schema = self.schema
+        schema, by_field = self.schema, {name.casefold(): values for name, values in terms.items()}
         terms = {
-            name: list(dict.fromkeys(one for value in terms[name] for one in schema.resolve(name, value)))
+            name: list(dict.fromkeys(one for value in values for one in schema.resolve(name, value)))
             for name in schema.fields.terms
-            if name in terms
+            if (values := by_field.get(name.casefold())) is not None
         }
         accepted, rejected = (
             list(dict.fromkeys(name for value in values for name in schema.classes(value)))

@@ -114,6 +114,12 @@ def test_the_next_training_uses_decisions_and_keeps_them(own, folder, records, f
     assert "Drones" not in scores(other, fresh[0]) and len(own.decisions.read()) == 2
 
 
+def test_decisions_outlive_field_names_typed_in_another_case(own, folder, records, fresh, train_small):
+    own.learn([fresh[0] | {"classes": ["Drones"]}])
+    model = train_small(records[:60], folder, terms="Descriptors", text="TITLE", target="Classes")
+    assert len(model.store) == 61 and scores(model, fresh[0])["Drones"] == 1
+
+
 def test_an_accepted_class_goes_into_marc_as_a_persons(cli, folder, tmp_path):
     def marc(*fields):
         text = "\n".join(["=LDR  00000nam a2200000 a 4500", *fields])
