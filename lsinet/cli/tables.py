@@ -23,6 +23,7 @@ MEASURES = {
     "hierarchical_recall": "Hierarchical recall",
 }
 _BANDS = {"unseen": "none", "rare": "1 to 9", "medium": "10 to 99", "common": "100 or more"}
+_WORTH_REASONS = 0.1  # those of ten unlikely classes would push the likely one off the screen
 _console = Console(markup=False, emoji=False, highlight=False)  # users' text stays text
 
 
@@ -72,8 +73,8 @@ def print_result(record: Record, result: Result) -> None:
     )
     _console.print(f"{result.id}  {about}", style="bold", no_wrap=True, overflow="ellipsis")
     if any(one.because is not None for one in result.suggestions):
-        for one in result.suggestions:
-            _print_reasons(one)
+        for place, one in enumerate(result.suggestions):
+            _print_reasons(one, in_full=not place or one.assigned or one.score >= _WORTH_REASONS)
         _console.print()
         return
     table = Table(box=None, show_header=False)
@@ -89,10 +90,13 @@ def print_result(record: Record, result: Result) -> None:
     _console.print(table if result.suggestions else f"  No suggestion: {result.reason}.\n", "")
 
 
-def _print_reasons(one: Suggestion) -> None:
+def _print_reasons(one: Suggestion, in_full: bool) -> None:
     name = one.id if one.label == one.id else f"{one.id}  {one.label}"
     _console.print(f" {'✓' * one.assigned or ' '}  {one.score:.2f}  {name}", style="bold" * one.assigned)
-    weights = (f"{r.get('label', r['term'])} {r['weight']:+.2f}" for r in one.because or ())
+    if not in_full:
+        return
+    reasons = [r for place, r in enumerate(one.because or ()) if not place or r["weight"] >= 0.005]
+    weights = (f"{r.get('label', r['term'])} {r['weight']:+.2f}" for r in reasons)
     lines = [f"because  {', '.join(weights)}"]
     lines += [
         f"like     {p['cosine']:.2f}  {p['id']}  {p['title'] or p['about']}" for p in one.precedents or ()

@@ -208,7 +208,8 @@ def _read(model: Model, name: str, content: bytes) -> list[Record]:
         except InputError as error:
             raise InputError(str(error).replace(str(path), name)) from None
     if len(records) > MAX_RECORDS:
-        raise HTTPException(413, f"{name} has over {MAX_RECORDS:,} records, which is the limit. Split it.")
+        advice = "Split it, or open what `lsinet suggest --review FILE` leaves for review."
+        raise HTTPException(413, f"{name} has over {MAX_RECORDS:,} records, which is the limit. {advice}")
     if not records:
         raise InputError(f"{name} has no records.")
     return records

@@ -85,13 +85,18 @@ def _cells(outcome: Outcome, schema: Schema) -> dict[str, str]:
 
     suggestions = outcome.result.suggestions
     note = "indexed already" if outcome.indexed else outcome.result.reason or "no class is likely enough"
-    rejected = outcome.result.rejected
+    if rejected := outcome.result.rejected:
+        note = f"rejected: {separator.join(rejected)}"
+    elif outcome.result.accepted:
+        note = "reviewed"
+    elif outcome.added:
+        note = ""
     results = (
         [suggestion.id for suggestion in outcome.added],
         [suggestion.id for suggestion in suggestions],
         [suggestion.label or suggestion.id for suggestion in suggestions],
         [f"{suggestion.score:.2f}" for suggestion in suggestions],
-        f"rejected: {separator.join(rejected)}" if rejected else "" if outcome.added else note,
+        note,
     )
     row = _row(outcome, schema) | dict(zip(COLUMNS, results, strict=True))
     cells = {name: cell(value) for name, value in row.items()}

@@ -50,7 +50,7 @@ def test_accepted_classes_are_written_whatever_the_limit(cli, own, folder, fresh
     own.learn([fresh[0] | {"classes": classes}])
     cli("suggest", folder, write_jsonl(tmp_path / "in.jsonl", fresh[:1]), "--out", tmp_path / "out.csv")
     (row,) = csv.DictReader((tmp_path / "out.csv").read_text().splitlines())
-    assert row["lsinet_classes"] == "; ".join(classes)
+    assert (row["lsinet_classes"], row["lsinet_note"]) == ("; ".join(classes), "reviewed")
 
 
 def test_hits_that_share_an_id_show_their_own_classes(records, train_small, tmp_path):

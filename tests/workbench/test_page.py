@@ -46,8 +46,11 @@ def test_from_upload_through_correction_to_download(page, serve, folder, own, fr
     expect(page.locator("#title")).to_have_text(unknown["title"])
     expect(page.locator("#nothing")).to_contain_text("no known descriptor")
 
+    page.get_by_role("combobox", name="Add a class").fill("half typed")
+    page.locator("#title").focus()
     keys.press("ArrowRight")
     expect(page.locator("#where")).to_contain_text("Record 2 of 6")
+    expect(page.get_by_role("combobox", name="Add a class")).to_have_value("")
     record = next(one for one in fresh if page.inner_text("#where").endswith(one["id"]))
     best = own.suggest([record], explain=True)[0]["suggestions"]
     expect(page.get_by_role("checkbox", name=best[0]["id"])).to_be_focused()

@@ -80,3 +80,11 @@ def test_the_command_and_the_terminal_show_reasons(cli, model, model_folder, cap
     shown = capsys.readouterr().out
     assert "because  prison reform +" in shown
     assert line["suggestions"][0]["precedents"][0]["id"] in shown
+
+
+def test_a_terminal_spends_no_lines_on_unlikely_classes(model, records, capsys):
+    ((record, result),) = model.results([model.query(records[0]["descriptors"])], explain=True)
+    print_result(record, result)
+    printed, likely = capsys.readouterr().out, [one for one in result.suggestions if one.score >= 0.1]
+    assert 0 < printed.count("because") == len(likely) < 10
+    assert all(one.id in printed for one in result.suggestions)

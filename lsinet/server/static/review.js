@@ -64,6 +64,7 @@ async function go(other) {
   redraw();
   $("announcer").textContent = `${$("where").textContent}. ${item.about ?? ""}`;
   if (typingAhead && document.activeElement === addBox()) return; // or the rest of a name would act as keys
+  addBox().value = ""; // a half-typed class was meant for the record before
   if (item === draft && isBlank(item.record)) $("content").querySelector("input").focus();
   else select(item.selected);
 }
