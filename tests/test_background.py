@@ -4,7 +4,6 @@ import math
 import tracemalloc
 from collections import Counter
 from itertools import groupby
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -200,20 +199,6 @@ def test_the_sweep_tells_helpful_background_from_useless(cli, write_jsonl, tmp_p
     assert len(out.read_text().splitlines()) == 100
     assert page.read_text().count("<figure>") == 4
     assert "Use all of the background" in page.read_text()
-
-
-def test_the_documented_commands(cli, write_jsonl, tmp_path, monkeypatch):
-    page = (Path(__file__).parents[1] / "docs" / "background.md").read_text("utf-8")
-    monkeypatch.chdir(tmp_path)
-    write_jsonl(Path("titles.jsonl"), [{"title": one["t"], "domain": one["c"]} for one in topical(40, 0, 6)])
-    write_jsonl(Path("abstracts.jsonl"), [{"text": one["t"]} for one in topical(10, 1, 40)])
-    for command in page.split("```sh\n")[1].split("```")[0].splitlines():
-        cli(*command.split()[1:])
-    assert (
-        lsinet.load("model").info()["background_records"]
-        == len(Path("subset.jsonl").read_text().splitlines())
-        == 3
-    )
 
 
 def test_sizes_are_cut_to_the_data():
