@@ -1,17 +1,22 @@
 """Corrections count at once: decided records vote beside the training records, by cosine in the LSI space."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from lsinet.features.terms import WORD, descriptor_term
 from lsinet.features.vectoriser import Vectoriser
+from lsinet.features.words import words
 from lsinet.model.decisions import Decision, DecisionLog, Identity, identity, standing
-from lsinet.nn.classifier import Classifier, Inputs
+from lsinet.model.store import Store
+from lsinet.nn.classifier import Classifier, Inputs, Place
 from lsinet.nn.knn import SHARPNESS
 from lsinet.nn.lsi import unit_length
 from lsinet.nn.neighbours import nearest
@@ -23,7 +28,18 @@ from lsinet.suggestions import Result, Suggestion
 SAME_INPUT = 0.99  # how sure a decision is for another record with the very same descriptors and text
 FAINT = 0.0005  # a smaller share of the vote is not counted
 UNTRAINED = 0.1  # of the nearest training record's weight: see `_outvoted`
+DECISION = 3  # training records that a decision counts as, among those with its input
+ALIKE = 0.9999  # from this cosine on, two inputs are one to the model
 Scores = dict[int, float]  # by class number
+Voters = list[tuple[Decision, float]]  # with their weights
+
+
+class Ballot(NamedTuple):
+    """A record's near decisions, and what the training records put against them."""
+
+    voters: Voters
+    lead: float  # the weight of the weightiest training neighbour
+    twins: int  # the kNN head's key for the very same input, or -1
 
 
 @dataclass(eq=False)
@@ -32,6 +48,7 @@ class Corrections:
 
     vectoriser: Vectoriser
     classifier: Classifier
+    store: Store
     trained_until: str = ""  # the model was trained on the decisions up to this date
     revision: tuple[int, int] = (0, 0)
     known: dict[tuple[int, str], tuple[Decision, np.ndarray]] = field(default_factory=dict)
@@ -49,6 +66,8 @@ class Corrections:
                 self.new.setdefault(classes.key(name), name)
         self.ids = classes.ids + list(self.new.values()) if self.new else classes.ids
         self._numbers: dict[str, int] = {}
+        self._twins: dict[int, int] = {-1: 0}  # how many training records of a key nobody has corrected
+        self._wordings: dict[Decision, dict[str, float]] = {}
 
     def refreshed(self, log: DecisionLog) -> "Corrections":
         """Only decisions that are new are read and embedded."""
@@ -60,7 +79,7 @@ class Corrections:
             vectors = self.embed(self.vectoriser([decision.record for decision in new])).cpu().numpy()
             known |= {(one.number, one.made): (one, row) for one, row in zip(new, vectors, strict=True)}
         known = {date: known[date] for date in dates if date in known}
-        return Corrections(self.vectoriser, self.classifier, self.trained_until, revision, known)
+        return replace(self, revision=revision, known=known)
 
     @torch.no_grad()
     def embed(self, inputs: Inputs) -> Tensor:
@@ -118,40 +137,84 @@ class Corrections:
         """As `Model.rank`, once the decisions have voted. The class numbers are places in `ids`."""
         with torch.inference_mode():
             inputs = self.vectoriser(records)
-            classes, scores = (part.cpu().numpy() for part in self.classifier(inputs))
+            place = self.classifier.place(inputs)
+            classes, scores = (part.cpu().numpy() for part in self.classifier(inputs, place))
             if not self.decisions:
                 return classes, scores
-            votes = self._votes(inputs)
-            width = classes.shape[1] + max(len(decision.record.targets) for decision in self.decisions)
+            width = classes.shape[1] + self._most_classes
             ranked = np.full((len(records), width), -1), np.zeros((len(records), width), scores.dtype)
-            for row, (record, (voters, lead)) in enumerate(zip(records, votes, strict=True)):
+            for row, (record, ballot) in enumerate(zip(records, self._ballots(place), strict=True)):
                 found = dict(zip(classes[row].tolist(), scores[row].tolist(), strict=True))
                 key = self.identity(record)
                 if key in self.decided:
                     found = self._overruled(found, [self.decided[key]], 1.0)
                 elif key[2] in self.by_input:
-                    found = self._overruled(found, self.by_input[key[2]], SAME_INPUT)
-                elif voters:
-                    found = self._outvoted(found, voters, lead)
+                    found = self._beside_twins(found, self.by_input[key[2]], ballot.twins)
+                elif ballot.voters:
+                    found = self._outvoted(found, self._capped(record, ballot.voters), ballot.lead)
                 found.pop(-1, None)
                 best = sorted(found, key=found.__getitem__, reverse=True)[:width]
                 ranked[0][row, : len(best)], ranked[1][row, : len(best)] = best, [found[n] for n in best]
         return ranked
 
-    def _votes(self, inputs: Inputs) -> Iterator[tuple[list[tuple[Decision, float]], float]]:
-        """For each record: near decisions with their weights, and the nearest training record's weight.
+    @cached_property
+    def _most_classes(self) -> int:
+        return max(len(decision.record.targets) for decision in self.decisions)
 
-        The weights are the kNN head's, exp(SHARPNESS × cosine), over the training neighbours' total.
-        """
-        vectors, knn = self.embed(inputs), self.classifier.knn
-        rivals = knn.neighbours(vectors)[0] * SHARPNESS
+    def _ballots(self, place: Place) -> Iterator[Ballot]:
+        """The weights are the kNN head's, exp(SHARPNESS × cosine), over the training neighbours' total."""
+        vectors, knn = unit_length(place.vectors), self.classifier.knn
+        closeness, keys = place.near or knn.neighbours(vectors)
+        rivals = closeness * SHARPNESS + self._key_sizes[keys].log()
         cosines, near = nearest(vectors, self.keys, knn.config.neighbours)
         total = rivals.logsumexp(1, keepdim=True)
         weights = (cosines * SHARPNESS - total).exp() * (cosines > 0)
-        leads = (rivals[:, 0] - total[:, 0]).exp()
-        for numbers, row, lead in zip(near.tolist(), weights.tolist(), leads.tolist(), strict=True):
-            voters = ((self.decisions[number], weight) for number, weight in zip(numbers, row, strict=True))
-            yield [(one, weight) for one, weight in voters if weight > FAINT], lead
+        leads = (rivals.amax(1) - total[:, 0]).exp().tolist()
+        twins = keys[:, 0].masked_fill(closeness[:, 0] < ALIKE, -1).tolist()
+        for row, (numbers, own) in enumerate(zip(near.tolist(), weights.tolist(), strict=True)):
+            voters = [(self.decisions[n], w) for n, w in zip(numbers, own, strict=True) if w > FAINT]
+            yield Ballot(voters, leads[row], twins[row])
+
+    def _capped(self, record: Record, voters: Voters) -> Voters:
+        """Far from all training records, one decision would rule every title that shares a "the" with it.
+
+        So it weighs at most the squared odds of the cosine between the two records' descriptors and words.
+        """
+        own, capped = self._wording(record), []
+        for decision, weight in voters:
+            if decision not in self._wordings:
+                self._wordings[decision] = self._wording(decision.record)
+            other = self._wordings[decision]
+            shared = min(math.fsum(own[term] * other[term] for term in own.keys() & other.keys()), ALIKE)
+            capped.append((decision, min(weight, (shared / (1 - shared)) ** 2)))
+        return [(decision, weight) for decision, weight in capped if weight > FAINT]
+
+    def _wording(self, record: Record) -> dict[str, float]:
+        """IDF at unit length. What the model has never seen tells records apart as its rarest terms do."""
+        tfidf, rarest = self.vectoriser.tfidf, self._rarest
+        terms = {descriptor_term(tfidf.schema, name, v) for name in record.terms for v in record.terms[name]}
+        terms |= {WORD + word for text in record.text.values() for word in words(text)}
+        idf = {term: float(tfidf.idf[at]) if (at := tfidf.columns[term]) >= 0 else rarest for term in terms}
+        length = math.hypot(*idf.values()) or 1
+        return {term: value / length for term, value in idf.items()}
+
+    @cached_property
+    def _rarest(self) -> float:
+        return float(self.vectoriser.tfidf.idf.max(initial=1))
+
+    @cached_property
+    def _key_sizes(self) -> Tensor:  # the training records of each key of the kNN head
+        return torch.as_tensor(np.bincount(self.store.keys), dtype=torch.float32, device=self.keys.device)
+
+    def _beside_twins(self, scores: Scores, decisions: list[Decision], key: int) -> Scores:
+        """Decisions on other records with this input share the say with the training records that have it."""
+        if key not in self._twins:
+            store, decided = self.store, {identity[:2] for identity in self.decided}
+            rows = np.flatnonzero(store.keys == key).tolist()
+            self._twins[key] = sum((store.ids[row], store.titles[row]) not in decided for row in rows)
+        share = 1 / (1 + self._twins[key] / (DECISION * len(decisions)))
+        overruled = self._overruled(scores, decisions, SAME_INPUT)
+        return {n: share * score + (1 - share) * scores.get(n, 0) for n, score in overruled.items()}
 
     def _is_news(self, decision: Decision) -> bool:
         """What the model was trained on has its vote already."""
@@ -173,7 +236,7 @@ class Corrections:
             rest = {number: min(score, lowest) for number, score in (rest | shares).items()}
         return accepted | {number: score for number, score in rest.items() if number not in accepted}
 
-    def _outvoted(self, scores: Scores, voters: list[tuple[Decision, float]], lead: float) -> Scores:
+    def _outvoted(self, scores: Scores, voters: Voters, lead: float) -> Scores:
         """The model's probability and the decisions' yes or no, averaged by weight.
 
         The model weighs 1, as all its neighbours together do. Those were indexed before people brought in

@@ -52,7 +52,7 @@ class Model:
 
     def __post_init__(self) -> None:
         self._log: DecisionLog | None = None  # once the model has a folder
-        self._corrections = Corrections(self.vectoriser, self.classifier)
+        self._corrections = Corrections(self.vectoriser, self.classifier, self.store)
 
     @property
     def corrections(self) -> Corrections:
@@ -159,7 +159,7 @@ class Model:
 
     def rank(self, records: Sequence[Record]) -> tuple[np.ndarray, np.ndarray]:
         """Class numbers (padded with -1) and probabilities, best first, as trained: without corrections."""
-        return Corrections(self.vectoriser, self.classifier).rank(records)
+        return Corrections(self.vectoriser, self.classifier, self.store).rank(records)
 
     def rule_for(self, threshold: float | None = None, precision: float | None = None) -> Rule:
         """The model's own rule, a plain threshold, or the one that reaches a precision."""
@@ -213,7 +213,8 @@ class Model:
 
     def _keep_decisions_in(self, place: Path) -> None:
         self._log = DecisionLog(place.absolute(), self.schema)
-        self._corrections = Corrections(self.vectoriser, self.classifier, self.training.get("corrected", ""))
+        trained_until = self.training.get("corrected", "")
+        self._corrections = Corrections(self.vectoriser, self.classifier, self.store, trained_until)
 
     @classmethod
     def from_folder(cls, place: Path, contents: folder.Contents, device: str) -> "Model":

@@ -46,6 +46,35 @@ def test_differing_decisions_on_one_title_make_no_class_sure_for_a_third(own):
     assert dict(found[2:]) == {"A": 0.33, "B": 0.33}
 
 
+def test_one_decision_does_not_overrule_many_training_records_with_its_input(records, train_small, tmp_path):
+    def books(title, name, count):
+        return [{"id": f"{title} {n}", "title": title, "classes": [name]} for n in range(count)]
+
+    data = [*records[:150], *books("Annual report", "Serials", 57), *books("Sea tales", "Serials", 1)]
+    model = train_small(data, tmp_path / "m", **FIELDS)
+    other, similar = {"id": "b", "title": "Annual report"}, {"id": "c", "title": "Annual report, court"}
+    before = scores(model, other)["Serials"]
+    model.learn([{"id": "a", "title": "Annual report", "classes": "Law of work"}])
+    after = scores(model, other)
+    assert next(iter(after)) == "Serials" and after["Serials"] == pytest.approx(0.95 * before, abs=0.001)
+    assert 0.049 < after["Law of work"] < 0.1 and scores(model, similar).get("Law of work", 0) < 0.1
+    assert scores(model, {"id": "a", "title": "Annual report"})["Law of work"] == 1
+
+    model.learn([{"id": "a", "title": "Sea tales", "classes": "Drones"}])
+    assert scores(model, {"title": "Sea tales"})["Drones"] == 0.7425  # three to one
+    model.learn(books("Sea tales", "Drones", 1))  # the one is corrected too
+    assert scores(model, {"title": "Sea tales"})["Drones"] == 0.99
+
+
+@pytest.mark.parametrize("name", ["Law of work", "Drones"])
+def test_a_decision_does_not_rule_titles_that_share_only_a_common_word(own, name):
+    other = {"title": "On zzyzx"}
+    before = scores(own, other).get(name, 0)
+    own.learn([{"title": "On qqvqq", "classes": name}])
+    assert scores(own, other).get(name, 0) < before + 0.1
+    assert scores(own, {"title": "On on qqvqq"})[name] > 0.9
+
+
 def test_a_record_of_unknown_words_can_be_corrected(own):
     record = {"title": "ɮɮɮɮ"}
     assert scores(own, record) == {}
