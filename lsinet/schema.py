@@ -34,6 +34,7 @@ class Reading:
     endings: tuple[str, ...] | None = None  # of the files that the options were given for; None is all
     skip_bad: bool = False
     overridden: tuple[str, ...] = ()  # the options given for this run
+    given_for: tuple[str, ...] | None = field(default=None, compare=False)  # paths; None is all
 
     @property
     def between(self) -> str | None:
@@ -158,7 +159,7 @@ class Schema:
         example = frozen(saved["marc_example"])
         return cls(
             Fields(**{name: frozen(value) for name, value in saved["fields"].items()}),
-            Reading(**{name: frozen(value) for name, value in saved["reading"].items()}),
+            Reading(**{name: frozen(value) for name, value in saved["reading"].items()}, given_for=()),
             {name: Vocabulary(**tables) for name, tables in saved["vocabularies"].items()},
             RollUp(**saved["roll_up"]),
             frozenset(saved["excluded"]),

@@ -1,6 +1,7 @@
 """MARC 21 records: ISO 2709 files, and the rows that any MARC record gives."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import pymarc
@@ -8,7 +9,7 @@ import pymarc
 from lsinet.readers import marc8, marc_fields
 from lsinet.readers.marc8 import MARC8
 from lsinet.readers.names import Wanted
-from lsinet.readers.source import MAX_RECORD, File, Row, is_utf8
+from lsinet.readers.source import MAX_RECORD, File, Row, is_utf8, log
 from lsinet.records import MarcField, MarcSource
 
 END_OF_FIELD, END_OF_RECORD = b"\x1e", b"\x1d"
@@ -59,7 +60,7 @@ def records(file: File) -> Iterator[tuple[int, Marc]]:
     for number, raw in enumerate(_cut(file), 1):
         try:
             stored_fields(raw)
-            if (encoding := _encoding(raw, file)) == MARC8 and not raw.isascii():
+            if (encoding := trust.encoding(raw)) == MARC8 and not raw.isascii():
                 trust.check(number, raw)
             marc = _decode(raw, encoding)
         except UnicodeError:
@@ -82,14 +83,45 @@ class _Trust:
     LOST, WON = -3, 20
 
     def __init__(self, file: File) -> None:
-        self.file, self.is_named = file, _names_marc8(file)
+        self.file, reading = file, file.reading
+        self.named = reading.for_ending("encoding", file.ending)
+        self.is_remembered = not (
+            "encoding" in reading.overridden
+            or reading.given_for is None
+            or any(map(Path(file.name).is_relative_to, reading.given_for))
+        )
         self.lead, self.note = 0, ""  # the records that look like MARC-8, less those that do not
+
+    @property
+    def names_marc8(self) -> bool:
+        return (self.named or "").lower().replace("-", "") == "marc8"
+
+    def encoding(self, raw: bytes) -> str:
+        if not raw.isascii():
+            if is_utf8(raw):
+                return "utf-8"
+            if self.named and self.is_remembered:
+                self._reconsider(raw)
+            if self.named and not self.names_marc8:
+                return self.file.encoding().codec_info.name
+        return "utf-8" if raw[9:10] == b"a" and not self.names_marc8 else MARC8
+
+    def _reconsider(self, raw: bytes) -> None:
+        """A model's --encoding was given for other files. It holds if this one's first accents agree."""
+        self.is_remembered = False
+        accented = {raw, *(one + END_OF_RECORD for one in self.file.head.split(END_OF_RECORD)[:-1])}
+        votes = [marc8.is_valid(one) and marc8.is_likely(one) for one in accented if not is_utf8(one)]
+        if (2 * sum(votes) > len(votes)) != self.names_marc8:
+            log.warning(
+                "%s: the model's --encoding %s does not fit, so is not used.", self.file.name, self.named
+            )
+            self.named = None
 
     def check(self, number: int, raw: bytes) -> None:
         is_valid = marc8.is_valid(raw)
-        is_likely = is_valid and (self.is_named or marc8.is_likely(raw))
+        is_likely = is_valid and (self.names_marc8 or marc8.is_likely(raw))
         self.lead += 1 if is_likely else -1
-        if self.lead <= self.LOST and not self.is_named:  # to skip these would let the others through
+        if self.lead <= self.LOST and not self.names_marc8:  # to skip these would let the others through
             raise self.file.error(None, f"its leaders name MARC-8, but its text does not fit: {_OVERRULE}.")
         if not is_valid or (not is_likely and self.lead < self.WON):
             raise UnicodeError
@@ -128,20 +160,6 @@ def stored_fields(raw: bytes) -> list[tuple[bytes, bytes]]:
             raise _DamageError("its directory does not match its fields")
         fields.append((raw[entry : entry + 3], content))
     return fields
-
-
-def _names_marc8(file: File) -> bool:
-    return (file.reading.for_ending("encoding", file.ending) or "").lower().replace("-", "") == "marc8"
-
-
-def _encoding(raw: bytes, file: File) -> str:
-    if not raw.isascii() and is_utf8(raw):
-        return "utf-8"
-    if _names_marc8(file):
-        return MARC8
-    if file.reading.for_ending("encoding", file.ending) and not raw.isascii():
-        return file.encoding().codec_info.name
-    return "utf-8" if raw[9:10] == b"a" else MARC8
 
 
 def _decode(raw: bytes, encoding: str) -> Marc:

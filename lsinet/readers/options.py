@@ -41,7 +41,8 @@ def make_schema(
     """
     paths = paths_of(data) or []
     endings = None if any(map(Path.is_dir, paths)) else tuple(sorted(set(map(ending, paths))))
-    reading = Reading(encoding, separator, input_format, endings, skip_bad)
+    given_for = None if not paths or Path("-") in paths else tuple(map(str, paths))
+    reading = Reading(encoding, separator, input_format, endings, skip_bad, given_for=given_for)
     fields = Fields(_several(terms), _several(text), target, id or Fields.id, title or Fields.title)
     if not (fields.target and (fields.terms or fields.text)):
         fields = _with_annif_defaults(fields, paths, reading)

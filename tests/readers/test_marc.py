@@ -4,6 +4,8 @@ import pymarc
 import pytest
 
 from lsinet.errors import ConfigError, InputError
+from lsinet.readers import make_schema, read
+from lsinet.schema import Schema
 
 BOOK = r"""=LDR  00000nam a2200000 a 4500
 =001  b1
@@ -120,6 +122,26 @@ def test_the_whole_file_decides_on_a_doubtful_record(records_of, saved, caplog):
     assert records_of(saved("b.mrc", marked_marc8(doubtful)), terms="mesh", encoding="marc8")
     found = records_of(saved("c.mrc", marked_marc8(*[sound] * 30, doubtful)), terms="mesh")
     assert found[-1].terms["mesh"] == ["Tyrš"] and "may be Latin-1, from record 31 on: 1" in caplog.text
+
+
+@pytest.mark.parametrize("is_loaded", [False, True])
+def test_a_remembered_encoding_gives_way_to_a_later_files_own(saved, caplog, is_loaded):
+    def headings(path, remembered, **given):
+        schema = make_schema(latin, terms="mesh", encoding=remembered)
+        schema = Schema.from_json(schema.to_json()) if is_loaded else schema
+        return [record.terms["mesh"][0] for record in read(path, schema, **given)]
+
+    words = ["São", "Cafés", "Größe"]
+    latin, later = (
+        saved(name, marked_marc8(*(w.encode("cp1252") for w in words))) for name in ("a.mrc", "b.mrc")
+    )
+    assert headings(latin, "cp1252") == headings(later, "cp1252") == words and not caplog.text
+    assert headings(saved("c.mrc", marked_marc8("Größe".encode())), "cp1252") == ["Größe"]
+    real = saved("d.mrc", marked_marc8(b"Caf\xe2e", b"Espa\xe4na"))
+    assert headings(real, "cp1252") == ["Café", "España"] and "cp1252 does not fit" in caplog.text
+    assert headings(real, "cp1252", encoding="cp1252") == ["Cafâe", "Espaäna"]
+    with pytest.raises(InputError, match=r"record 2: .*--encoding cp1252"):
+        headings(later, "marc8")
 
 
 def test_an_unknown_script_is_not_read_as_spaces(records_of, saved):
