@@ -6,6 +6,7 @@ Zelikovitz and Marquez write log(TF), which is zero for a word that occurs once,
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, repeat
+from zlib import crc32
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -63,7 +64,10 @@ class TfIdf:
             # Background text must not cost a few labelled records their terms.
             enough |= (count(tokens[:labelled])[1] > 0) & (frequency >= config.min_records)
         kept = np.flatnonzero(enough)
-        kept = kept[np.argsort(-frequency[kept], kind="stable")]  # common terms side by side, for the cache
+        spellings = np.fromiter(chain(*spelt.values()), object, len(kinds))
+        # Common terms go side by side, for the cache. Ties left in reading order would spell out the texts.
+        encoded = map(str.encode, spellings[kept], repeat("utf-8"), repeat("replace"))
+        kept = kept[np.lexsort((np.fromiter(map(crc32, encoded), np.uint32), -frequency[kept]))]
         column = np.full(len(kinds), -1, np.int32)
         column[kept] = np.arange(len(kept))
         known = terms.renumbered(column)
@@ -72,7 +76,6 @@ class TfIdf:
         pairs, pair_frequency = np.unique(np.concatenate(keys), return_counts=True)
         common = pair_frequency >= max(2, fewest[-1])
         frequency = np.concatenate([frequency[kept], np.minimum(pair_frequency[common], records)])
-        spellings = np.fromiter(chain(*spelt.values()), object, len(kinds))
         weighting = cls(
             config,
             schema,

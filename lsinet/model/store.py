@@ -50,6 +50,7 @@ def whole_terms(weights: csr_array, tfidf: TfIdf) -> csr_array:
     """Of records × terms, only the whole descriptors and words, with a byte for each weight."""
     whole = weights[:, np.flatnonzero(np.isin(tfidf.kinds, [KINDS.index(DESCRIPTOR), KINDS.index(WORD)]))]
     whole.data = np.ceil(whole.data * 254).astype(np.uint8)
+    whole.sort_indices()  # they were in reading order
     return whole
 
 
