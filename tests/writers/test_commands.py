@@ -85,3 +85,8 @@ def test_a_models_crosswalk(cli, folder):
         tuple(mapping[end]["memberSet"][0]["notation"][0] for end in ("from", "to")) for mapping in found
     }
     assert pairs == {(heading, dewey[:3]) for dewey, headings in TOPICS.items() for heading in headings}
+
+
+def test_a_limit_beyond_the_shortlist_gets_a_notice(cli, model_folder):
+    ask = "suggest", model_folder, "--term", "prison reform", "--limit"
+    assert "this model shortlists 12 classes" in cli(*ask, 50).stderr and not cli(*ask, 12).stderr
