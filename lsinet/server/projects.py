@@ -44,11 +44,8 @@ class Project:
 
     def _load(self) -> Model:
         model = load(self.path, self.device)
-        knn = model.classifier.knn
-        knn.keys = knn.keys.T.contiguous().T  # one query reads them twice as fast by column
-        list(
-            model.results([to_record(model, "text", ["term"], {})])
-        )  # builds the indexes before anyone waits on them
+        # One answer builds the indexes, before anyone waits on them.
+        list(model.results([to_record(model, "text", ["term"], {})]))
         return model
 
 
