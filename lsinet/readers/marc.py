@@ -1,10 +1,11 @@
 """MARC 21 records: ISO 2709 files, and the rows that any MARC record gives."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from operator import methodcaller
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import pymarc
+from pymarc.record import normalize_subfield_code
 
 from lsinet.readers import marc8, marc_fields
 from lsinet.readers.marc8 import MARC8
@@ -12,7 +13,7 @@ from lsinet.readers.names import Wanted
 from lsinet.readers.source import MAX_RECORD, File, Row, is_utf8, log
 from lsinet.records import MarcField, MarcSource
 
-END_OF_FIELD, END_OF_RECORD = b"\x1e", b"\x1d"
+SUBFIELD, END_OF_FIELD, END_OF_RECORD = b"\x1f", b"\x1e", b"\x1d"
 _OVERRULE = "pass --encoding cp1252 or the like, or --encoding marc8 if the leader is right"
 
 
@@ -59,13 +60,13 @@ def records(file: File) -> Iterator[tuple[int, Marc]]:
     file.unit, trust = "record", _Trust(file)
     for number, raw in enumerate(_cut(file), 1):
         try:
-            stored_fields(raw)
+            stored = stored_fields(raw)
             if (encoding := trust.encoding(raw)) == MARC8 and not raw.isascii():
                 trust.check(number, raw)
-            marc = _decode(raw, encoding)
+            marc = _decode(raw, stored, encoding)
         except UnicodeError:
             file.damaged(number, f"its text does not fit the encoding that its leader names ({_OVERRULE})")
-        except (ValueError, IndexError, TypeError, pymarc.PymarcException) as error:
+        except (ValueError, IndexError, TypeError) as error:
             file.damaged(
                 number, str(error) if type(error) is _DamageError else "it is not valid MARC (ISO 2709)"
             )
@@ -153,6 +154,8 @@ def stored_fields(raw: bytes) -> list[tuple[bytes, bytes]]:
         claim = raw[:5].decode("ascii", "replace")
         raise _DamageError(f"its leader gives the length {claim!r}, but it has {len(raw)} bytes")
     base, fields = int(raw[12:17]), []
+    if base <= 25 or (base - 25) % 12:
+        raise ValueError("no directory")
     for entry in range(24, base - 1, 12):
         start = base + int(raw[entry + 7 : entry + 12])
         content = raw[start : start + int(raw[entry + 3 : entry + 7])]
@@ -162,15 +165,19 @@ def stored_fields(raw: bytes) -> list[tuple[bytes, bytes]]:
     return fields
 
 
-def _decode(raw: bytes, encoding: str) -> Marc:
-    text = marc8.decode if encoding == MARC8 else lambda value: value.decode(encoding)
-    record: Any = pymarc.Record(raw, to_unicode=False)
-    fields = [
-        MarcField(field.tag, "", (("", text(field.data)),))
-        if field.control_field
-        else MarcField(
-            field.tag, "".join(field.indicators), tuple([(c, text(v)) for c, v in field.subfields])
-        )
-        for field in record.fields
-    ]
-    return Marc(str(record.leader), fields, Iso2709(raw, encoding))
+def _decode(raw: bytes, stored: list[tuple[bytes, bytes]], encoding: str) -> Marc:
+    text = marc8.decode if encoding == MARC8 else methodcaller("decode", encoding)
+    fields = [_field(tag.decode("ascii"), content[:-1], text) for tag, content in stored]
+    return Marc(raw[:24].decode("ascii"), fields, Iso2709(raw, encoding))
+
+
+def _field(tag: str, content: bytes, text: Callable[[bytes], str]) -> MarcField:
+    """Real files have fields with too few or too many indicators, and accents on subfield codes."""
+    if tag < "010" and tag.isdigit():
+        return MarcField(tag, "", (("", text(content)),))
+    indicators, *parts = content.split(SUBFIELD)
+    subfields = []
+    for part in filter(None, parts):
+        code, length = (chr(part[0]), 1) if part[0] < 128 else normalize_subfield_code(part)
+        subfields.append((code, text(part[length:])))
+    return MarcField(tag, indicators.decode("ascii").ljust(2)[:2], tuple(subfields))
