@@ -1,3 +1,3 @@
-from lsinet.cli import main
+from lsinet.cli import program
 
-main(prog_name="lsinet")
+program()

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array, issparse
 
 from lsinet import readers, training
 from lsinet.errors import ConfigError, InputError
-from lsinet.model.model import batches
+from lsinet.model.batching import batches
 from lsinet.nn.sparse import as_rows
 from lsinet.readers.values import strings
 from lsinet.records import Record

@@ -10,8 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from bench_http import read
 from doc_tables import rewrite
+from tasks import TASKS
 
 import lsinet
 from lsinet.model import Model
@@ -29,7 +29,7 @@ def f1(model: Model, test: list[dict[str, Any]], new: set[str]) -> list[str]:
 
 
 def main(corpora: Path) -> None:
-    records, test = (read(corpora / "eurlex" / f"{part}.jsonl.gz") for part in ("train", "test"))
+    records, test = (TASKS["eurlex"].records(corpora, part) for part in ("train", "test"))
     random.Random(0).shuffle(records)
     ranked = Counter(name for record in records for name in record["subject"]).most_common()
     new = {name for name, _ in ranked[20:120:10]}

@@ -28,24 +28,25 @@ def test_a_folder_is_read_without_torch(model_folder):
 
 def test_a_command_ends_after_its_threads_and_exit_handlers_with_all_written():
     done = python(
-        "import atexit, threading; from lsinet.cli import main\n"
+        "import atexit, threading; from lsinet.cli import main, program\n"
         "@main.command()\n"
         "def probe():\n"
         "    atexit.register(print, 'handler')\n"
         "    threading.Timer(0.1, print, ['thread']).start()\n"
-        "main(['probe'])"
+        "program()",
+        "probe",
     )
     assert (done.returncode, done.stdout.split()) == (0, ["thread", "handler"])
 
 
 def test_a_failure_keeps_its_status(tmp_path):
-    done = python("from lsinet.cli import main; main()", "suggest", tmp_path, "--term", "hops")
+    done = python("from lsinet.cli import program; program()", "suggest", tmp_path, "--term", "hops")
     assert done.returncode == 1 and "There is no model" in done.stderr
 
 
 def test_a_whole_process_prints_what_the_command_does(cli, model, model_folder):
     arguments = "suggest", model_folder, "--term", model.store.descriptor_list[0][1]
-    done = python("from lsinet.cli import main; main()", *arguments)
+    done = python("from lsinet.cli import program; program()", *arguments)
     assert done.returncode == 0 and json.loads(done.stdout)["suggestions"]
     assert done.stdout == cli(*arguments).stdout
 

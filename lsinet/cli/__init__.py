@@ -22,23 +22,6 @@ class _Notices(logging.Handler):
 
 
 class _Group(click.Group):
-    def __call__(self, *arguments: Any, **options: Any) -> Any:
-        """As a process of its own. Taking torch apart at the end would add a third to a short run."""
-        succeeded = False
-
-        @atexit.register  # now, so that it runs after all threads, and the handlers of all later imports
-        def leave() -> None:
-            if succeeded:
-                sys.stdout.flush()
-                sys.stderr.flush()
-                os._exit(0)
-
-        try:
-            return super().__call__(*arguments, **options)
-        except SystemExit as end:
-            succeeded = not end.code
-            raise
-
     def invoke(self, context: click.Context) -> Any:
         """A user's mistake gives one plain message."""
         try:
@@ -75,6 +58,24 @@ def main() -> None:
     log.setLevel(logging.INFO)
     threading.excepthook = _thread_failed
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwinds, so no draft is left
+
+
+def program() -> None:
+    """`main` as a process of its own. Taking torch apart at the end would add a third to a short run."""
+    succeeded = False
+
+    @atexit.register  # now, so that it runs after all threads, and the handlers of all later imports
+    def leave() -> None:
+        if succeeded:
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(0)
+
+    try:
+        main(prog_name="lsinet")
+    except SystemExit as end:
+        succeeded = not end.code
+        raise
 
 
 for module in pkgutil.iter_modules(__path__):  # a command lives in the module of its name

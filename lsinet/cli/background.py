@@ -6,6 +6,7 @@ import click
 
 from lsinet.cli.fields import field_options
 from lsinet.cli.options import device_option, json_option, print_json, seed_option, set_option
+from lsinet.memory import lasting
 
 USUAL = ("covering", 90)  # what --out writes when nothing else chooses
 
@@ -63,12 +64,13 @@ def background(
         raise click.UsageError("--out writes JSON Lines: end its name in .jsonl or .jsonl.gz.")
     if (method and not subset) or (subset and not out) or (sizes and not sweep):
         raise click.UsageError("--method goes with --subset, --subset with --out, and --size with --sweep.")
-    from lsinet.background import Study
-    from lsinet.background.advice import ALL, NONE, subset_name
-    from lsinet.cli.tables import print_study
-    from lsinet.config import load_config
-    from lsinet.report.background import write_report
-    from lsinet.writers import check_outputs
+    with lasting():
+        from lsinet.background import Study
+        from lsinet.background.advice import ALL, NONE, subset_name
+        from lsinet.cli.tables import print_study
+        from lsinet.config import load_config
+        from lsinet.report.background import write_report
+        from lsinet.writers import check_outputs
 
     # The recipe's own solver would take ten times as long over the sweep's hundreds of SVDs.
     chosen = load_config(config or "zelikovitz", settings if config else {"lsi.solver": "auto"} | settings)

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from lsinet.cli.fields import reading_options
+from lsinet.cli.loading import load_model
 from lsinet.cli.options import device_option, json_option, model_argument, print_json
 
 
@@ -36,12 +37,11 @@ def evaluate(
 ) -> None:
     """Score a model on indexed records; without DATA, on its held-out training records."""
     from lsinet.cli.tables import print_scores
-    from lsinet.model import load
     from lsinet.model.folder import own_files
     from lsinet.writers import check_outputs
 
     check_outputs([report], [*data, *own_files(Path(folder))])
-    assessment = load(folder, device).assess(data or None, precision, **reading)
+    assessment = load_model(folder, device).assess(data or None, precision, **reading)
     scores, kind = assessment.summary(), "test" if data else "held-out"
     if as_json:
         print_json(scores)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from lsinet.cli.loading import load_model
 from lsinet.cli.options import model_argument
 
 
@@ -15,12 +16,11 @@ from lsinet.cli.options import model_argument
 @click.option("--out", required=True, type=click.Path(dir_okay=False), help="The file to write.")
 def export(folder: str, kind: str, out: str) -> None:
     """Write a model, or its crosswalk from descriptors to classes, in a form that other tools open."""
-    from lsinet.model import load
     from lsinet.model.folder import own_files
     from lsinet.writers import check_outputs
 
     check_outputs([out], own_files(Path(folder)))
-    model = load(folder, "cpu")
+    model = load_model(folder, "cpu")
     if kind == "checkpoint":
         from lsinet.export.checkpoint import export_checkpoint
 

@@ -2,6 +2,7 @@
 
 import click
 
+from lsinet.cli.loading import load_model
 from lsinet.cli.options import json_option, model_argument, print_json
 
 
@@ -11,6 +12,5 @@ from lsinet.cli.options import json_option, model_argument, print_json
 def info(folder: str, as_json: bool) -> None:
     """Describe a model: its fields, sizes, decision rule and settings."""
     from lsinet.cli.tables import print_info
-    from lsinet.model import load
 
-    (print_json if as_json else print_info)(load(folder, "cpu").info())
+    (print_json if as_json else print_info)(load_model(folder, "cpu").info())

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from lsinet.cli.fields import reading_options
+from lsinet.cli.loading import load_model
 from lsinet.cli.options import device_option, json_option, model_argument, print_json
 
 
@@ -44,12 +45,11 @@ def search(
         raise click.UsageError("Give either --term and --query, or --like.")
     if collection and method:
         raise click.UsageError("A --collection is searched by its classes, so leave out --method.")
+    model = load_model(folder, device)
     from lsinet import search as finder
-    from lsinet.model import load
     from lsinet.model.reasons import about
     from lsinet.search.query import row_of
 
-    model = load(folder, device)
     record = model.query(terms, query or "") if like is None else None
     if collection:
         found = finder.Collection(model, collection, **reading).search(record, like=like, limit=limit)

@@ -5,6 +5,7 @@ import os
 import click
 
 from lsinet.cli.options import device_option
+from lsinet.memory import lasting
 
 
 @click.command()
@@ -37,6 +38,7 @@ def serve(
 ) -> None:
     """Serve the review page and Annif's REST API. A model's project id is its folder's name."""
     os.environ["THP_MEM_ALLOC_ENABLE"] = "0"  # it gives each tensor a page of its own, and these are tiny
-    from lsinet.server import Access, run
+    with lasting():
+        from lsinet.server import Access, run
 
     run(folders, port, Access(host, token, hosts, origins), device)

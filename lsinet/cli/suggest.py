@@ -65,6 +65,8 @@ def suggest(
         if data
         else [model.query(terms, query or "")]
     )
+    if (shortlist := model.classifier.sizes["candidates"]) < min(limit, model.classes.trained):
+        click.echo(f"--limit {limit}: this model shortlists {shortlist} classes for a record.", err=True)
     results = model.results(records, limit, threshold, precision, explain)
     tally = writers.write(
         results if out else _printed(results), model.schema, out, all_records=all_records, review=review

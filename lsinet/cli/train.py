@@ -6,6 +6,7 @@ import click
 
 from lsinet.cli.fields import data_argument, field_options
 from lsinet.cli.options import config_option, device_option, seed_option, set_option
+from lsinet.memory import lasting
 
 
 @click.command()
@@ -35,8 +36,9 @@ def train(data: tuple[str, ...], background: tuple[str, ...], **options: Any) ->
 
     config = load_config(options.pop("config"), options.pop("settings"))  # before the slow imports
 
-    from lsinet import training
-    from lsinet.cli.tables import print_scores
+    with lasting():
+        from lsinet import training
+        from lsinet.cli.tables import print_scores
 
     model = training.train(data, config=config, background=background or None, progress=True, **options)
     click.echo(f"Saved the model in {options['out']}.", err=True)
