@@ -47,7 +47,7 @@ def search(
         raise click.UsageError("A --collection is searched by its classes, so leave out --method.")
     model = load_model(folder, device)
     from lsinet import search as finder
-    from lsinet.model.reasons import about
+    from lsinet.model.about import about
     from lsinet.search.query import row_of
 
     record = model.query(terms, query or "") if like is None else None

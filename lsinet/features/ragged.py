@@ -7,7 +7,7 @@ from itertools import chain, count
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csc_array, csr_array, vstack
 
 FEW = 4096  # entries: with fewer, SciPy's checks of its arguments take longer than the work
 
@@ -78,6 +78,16 @@ def spans(firsts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
 def row_numbers(rows: csr_array) -> np.ndarray:
     """The row of each stored entry."""
     return np.arange(rows.shape[0], dtype=np.int32).repeat(rows.indptr[1:] - rows.indptr[:-1])
+
+
+def indices_of(rows: csr_array | csc_array, number: int) -> np.ndarray:
+    """The columns of one row; of a CSC matrix, the rows of one column."""
+    return rows.indices[rows.indptr[number] : rows.indptr[number + 1]]
+
+
+def each_row(rows: csr_array) -> list[np.ndarray]:
+    """The columns of every row."""
+    return np.split(rows.indices, rows.indptr[1:-1])
 
 
 def take(rows: csr_array, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 from lsinet.config import FeatureConfig
 from lsinet.features.blocks import side_by_side
 from lsinet.features.ragged import matrix, scale_rows, stacked, take
-from lsinet.features.terms import GRAM, KINDS, PAIR, PART, Terms
+from lsinet.features.terms import DESCRIPTOR, GRAM, KINDS, PAIR, PART, WORD, Terms
 from lsinet.features.tokens import Tokens
 from lsinet.schema import Schema
 
@@ -109,6 +109,11 @@ class TfIdf:
     def columns(self) -> dict[str, int]:
         """Each term's column, or -1."""
         return _Columns(zip(self.terms, range(len(self.terms)), strict=True))
+
+    @cached_property
+    def whole_columns(self) -> np.ndarray:
+        """Those of whole descriptors and words."""
+        return np.flatnonzero(np.isin(self.kinds, [KINDS.index(DESCRIPTOR), KINDS.index(WORD)]))
 
     def _weigh(self, tokens: Tokens, terms: Terms, counts: csr_array) -> csr_array:
         """Each kind of term in each field gets unit length first, so no long abstract drowns its title."""

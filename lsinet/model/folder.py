@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 
 from lsinet.errors import ModelError
 from lsinet.files import write_bytes
-from lsinet.model import decisions
+from lsinet.model import database
 
 FORMAT = 1
 MANIFEST = "model.json"
@@ -41,7 +41,7 @@ def check_target(folder: Path) -> None:
 def own_files(folder: Path) -> list[Path]:
     """What no output may replace."""
     data = [path for path in folder.glob("*-*") if _DATA_FILE.fullmatch(path.name)]
-    return [folder / MANIFEST, folder / decisions.FILE, *data]
+    return [folder / MANIFEST, folder / database.FILE, *data]
 
 
 @contextmanager

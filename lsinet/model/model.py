@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -22,12 +22,14 @@ from lsinet.features.terms import descriptor_term
 from lsinet.features.vectoriser import Vectoriser
 from lsinet.memory import no_cycle_collection
 from lsinet.model import folder, saving
+from lsinet.model.about import about_row
 from lsinet.model.assessing import assess
 from lsinet.model.batching import batches
 from lsinet.model.corrections import Corrections
 from lsinet.model.decisions import Decision, DecisionLog
-from lsinet.model.reasons import Reasons
+from lsinet.model.reasons import explained
 from lsinet.model.store import Store
+from lsinet.model.voting import Vote
 from lsinet.nn.classifier import Classifier
 from lsinet.records import Record, clean
 from lsinet.schema import Schema
@@ -52,24 +54,25 @@ class Model:
 
     def __post_init__(self) -> None:
         self._log: DecisionLog | None = None  # once the model has a folder
-        self._corrections = Corrections(self.vectoriser, self.classifier, self.store)
+        self._vote = self._undecided()
+
+    @property
+    def vote(self) -> Vote:
+        """By people's decisions as they stand now, whichever process wrote them."""
+        vote = self._vote
+        if self._log and (fresh := vote.corrections.refreshed(self._log)) is not vote.corrections:
+            vote = self._vote = Vote(fresh)
+        return vote
 
     @property
     def corrections(self) -> Corrections:
-        """People's decisions as they stand now, whichever process wrote them."""
-        if self._log:
-            self._corrections = self._corrections.refreshed(self._log)
-        return self._corrections
+        return self.vote.corrections
 
     @property
     def decisions(self) -> DecisionLog:
         if not self._log:
             raise ModelError("Corrections are kept in the model's folder, so save the model first.")
         return self._log
-
-    @cached_property
-    def reasons(self) -> Reasons:
-        return Reasons(self.store, self.vectoriser)
 
     @property
     def config(self) -> Config:
@@ -132,16 +135,16 @@ class Model:
         """Streams: memory does not grow with the input."""
         if limit < 1:
             raise ConfigError("The limit must be 1 or more.")
-        rule, corrections = self.rule_for(threshold, precision), self.corrections
-        results = self._results(records, limit, rule, corrections)
-        yield from self.reasons.added_to(results, corrections) if explain else results
+        rule, vote = self.rule_for(threshold, precision), self.vote
+        results = self._results(records, limit, rule, vote)
+        yield from explained(results, vote) if explain else results
 
     def _results(
-        self, records: Iterable[Record], limit: int, rule: Rule, corrections: Corrections
+        self, records: Iterable[Record], limit: int, rule: Rule, vote: Vote
     ) -> Iterator[tuple[Record, Result]]:
-        ids, label = corrections.ids, cache(self.classes.label)
+        ids, label = vote.corrections.ids, cache(self.classes.label)
         for batch in batches(records):
-            classes, scores = (part[:, :limit] for part in corrections.rank(batch))
+            classes, scores = (part[:, :limit] for part in vote.rank(batch))
             rows = (
                 classes.tolist(),
                 scores.astype(float).round(6).tolist(),
@@ -154,12 +157,16 @@ class Model:
                     if number >= 0
                 ]
                 result = Result(record.id, found, None if found else NOTHING_KNOWN)
-                corrections.mark(record, result)
+                vote.corrections.mark(record, result)
                 yield record, result
 
     def rank(self, records: Sequence[Record]) -> tuple[np.ndarray, np.ndarray]:
         """Class numbers (padded with -1) and probabilities, best first, as trained: without corrections."""
-        return Corrections(self.vectoriser, self.classifier, self.store).rank(records)
+        return self._undecided().rank(records)
+
+    def about(self, row: int) -> str:
+        """A line that stands for a training record without a title."""
+        return about_row(row, self.store, self.vectoriser)
 
     def rule_for(self, threshold: float | None = None, precision: float | None = None) -> Rule:
         """The model's own rule, a plain threshold, or the one that reaches a precision."""
@@ -213,8 +220,11 @@ class Model:
 
     def _keep_decisions_in(self, place: Path) -> None:
         self._log = DecisionLog(place.absolute(), self.schema)
-        trained_until = self.training.get("corrected", "")
-        self._corrections = Corrections(self.vectoriser, self.classifier, self.store, trained_until)
+        self._vote = self._undecided(self.training.get("corrected", ""))
+
+    def _undecided(self, trained_until: str = "") -> Vote:
+        """The vote before any decision is read."""
+        return Vote(Corrections(self.vectoriser, self.classifier, self.store, trained_until))
 
     @classmethod
     def from_folder(cls, place: Path, contents: folder.Contents, device: str) -> "Model":

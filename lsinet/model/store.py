@@ -5,14 +5,14 @@ Of any other text it keeps which words occur, and their weights, but not their o
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from hashlib import blake2b
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 
 from lsinet.features.classes import Classes
-from lsinet.features.ragged import Memo
-from lsinet.features.terms import DESCRIPTOR, KINDS, WORD
+from lsinet.features.ragged import Memo, indices_of
 from lsinet.features.tfidf import TfIdf
 from lsinet.records import Record
 from lsinet.schema import Schema
@@ -32,14 +32,16 @@ class Store:
     def __len__(self) -> int:
         return len(self.ids)
 
+    @cached_property
+    def by_class(self) -> csc_array:
+        return self.labels.tocsc()
+
     def record(self, row: int, classes: Classes) -> Record:
         record = Record(self.ids[row], title=self.titles[row])
-        for number in self.descriptors.indices[slice(*self.descriptors.indptr[row : row + 2])]:
+        for number in indices_of(self.descriptors, row):
             field, value = self.descriptor_list[number]
             record.terms.setdefault(field, []).append(value)
-        record.targets = [
-            classes.ids[n] for n in self.labels.indices[slice(*self.labels.indptr[row : row + 2])]
-        ]
+        record.targets = [classes.ids[number] for number in indices_of(self.labels, row)]
         return record
 
     def records(self, classes: Classes) -> Iterator[Record]:
@@ -48,9 +50,9 @@ class Store:
 
 def whole_terms(weights: csr_array, tfidf: TfIdf) -> csr_array:
     """Of records × terms, only the whole descriptors and words, with a byte for each weight."""
-    whole = weights[:, np.flatnonzero(np.isin(tfidf.kinds, [KINDS.index(DESCRIPTOR), KINDS.index(WORD)]))]
+    whole = weights[:, tfidf.whole_columns]
     whole.data = np.ceil(whole.data * 254).astype(np.uint8)
-    whole.sort_indices()  # they were in reading order
+    whole.sort_indices()  # in reading order, they would spell out the text
     return whole
 
 

@@ -75,8 +75,8 @@ class _Run:
     def __init__(self, schema: Schema, role: Role, reading: Reading) -> None:
         self.fields, self.role, self.reading = schema.fields, role, reading
         self.wanted = wanted = _wanted(schema.fields, role)
-        self.terms = [Identifiers(schema, name, False) for name in schema.fields.terms]
-        self.target = Identifiers(schema, wanted.target, True) if wanted.target else None
+        self.terms = [Identifiers(schema, name) for name in schema.fields.terms]
+        self.target = Identifiers(schema, wanted.target, is_target=True) if wanted.target else None
         shown = {self.fields.id, self.fields.title} - {Fields.id, Fields.title}
         self.named = {*wanted.one_of, *wanted.required, *shown}
         self.unseen = set(self.named)

@@ -65,14 +65,14 @@ class Identifiers(dict[str, str | tuple[str, ...]]):
     only if they are equal. Any other value maps to a tuple of ids, which must be compared by key.
     """
 
-    def __init__(self, schema: Schema, field: str, is_target: bool) -> None:
+    def __init__(self, schema: Schema, field: str, *, is_target: bool = False) -> None:
         self.schema, self.field, self.is_target = schema, field, is_target
         self.vocabulary = schema.vocabulary(field)
         self.spellings: dict[str, str] = {}  # by key, where there is no vocabulary
         self.most = REMEMBERED + len(self.vocabulary.names)
         self.remarks: dict[str, Counter[str]] = {}
 
-    def read(self, value: Any, separator: re.Pattern[str] | None) -> list[str]:
+    def read(self, value: Any, separator: re.Pattern[str] | None = None) -> list[str]:
         if separator and isinstance(value, str | Columns):
             value = [part for cell in strings(value) for part in self._split(cell, separator)]
         elif type(value) is not list:
@@ -84,7 +84,7 @@ class Identifiers(dict[str, str | tuple[str, ...]]):
         settled = True
         for item in value:
             if type(item) is not str:
-                return self.read(strings(value), None)
+                return self.read(strings(value))
             ids = self[item]
             if type(ids) is str:
                 found.append(ids)

@@ -28,7 +28,7 @@ def to_record(model: Model, text: str, terms: Iterable[str], metadata: Mapping[s
     record = model.query(terms, text)
     for field in fields.terms:
         if cell := given.get(plain(field)):
-            found = Identifiers(model.schema, field, False).read(cell, _BETWEEN)
+            found = Identifiers(model.schema, field).read(cell, _BETWEEN)
             record.terms[field] = list(dict.fromkeys(record.terms.get(field, []) + found))
     if sum(map(len, record.terms.values())) > MAX_TERMS:
         raise InputError(f"The record has over {MAX_TERMS:,} descriptors, which is the limit.")

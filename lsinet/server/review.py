@@ -13,8 +13,8 @@ from lsinet import readers, search, writers
 from lsinet.errors import InputError
 from lsinet.features.tokens import name_of
 from lsinet.model import Model
+from lsinet.model.about import about
 from lsinet.model.decisions import Decision
-from lsinet.model.reasons import about
 from lsinet.readers.source import MEGABYTE, ending, unpacking_at_most
 from lsinet.readers.values import Identifiers
 from lsinet.records import MarcSource, Record, clean
@@ -44,8 +44,7 @@ class Fields(BaseModel):
     def record(self, model: Model) -> Record:
         schema = model.schema
         terms = {
-            field: Identifiers(schema, field, False).read(self.terms.get(field, []), None)
-            for field in schema.fields.terms
+            field: Identifiers(schema, field).read(self.terms.get(field, [])) for field in schema.fields.terms
         }
         text = {clean(field): clean(value) for field, value in self.text.items()}
         return Record(clean(self.id), terms, text, title=clean(self.title))
@@ -181,7 +180,7 @@ def find(model: Served, wanted: Search) -> list[dict[str, Any]]:
     found = hits(scores, store.ids, store.titles, HITS)
     for hit, row in zip(found, best(scores, HITS), strict=True):  # by row, as ids may repeat
         classes = store.record(row, model.classes).targets
-        hit |= {"about": model.reasons.about(row), "classes": _labelled(model, classes)}
+        hit |= {"about": model.about(row), "classes": _labelled(model, classes)}
     return found
 
 

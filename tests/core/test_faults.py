@@ -404,7 +404,7 @@ def test_damaged_corrections_are_named_and_left_alone(cli, command, place, damag
 
 
 def test_corrections_that_another_program_has_locked_are_not_called_damaged(cli, place, monkeypatch):
-    monkeypatch.setattr("lsinet.model.decisions.PATIENCE", 0.01)
+    monkeypatch.setattr("lsinet.model.database.PATIENCE", 0.01)
     with closing(sqlite3.connect(place / "m/corrections.sqlite")) as other:
         other.execute("BEGIN IMMEDIATE")
         assert "has locked" in cli("learn", place / "m", place / "new.jsonl", ok=False).stderr
