@@ -47,14 +47,16 @@ def search(
         raise click.UsageError("A --collection is searched by its classes, so leave out --method.")
     model = load_model(folder, device)
     from lsinet import search as finder
-    from lsinet.model.about import about
-    from lsinet.search.query import row_of
 
     record = model.query(terms, query or "") if like is None else None
     if collection:
         found = finder.Collection(model, collection, **reading).search(record, like=like, limit=limit)
     else:
-        found = finder.search(model, record, like=like, method=method, limit=limit)
+        by_row = finder.hits_by_row(model, record, like, method, limit)
+        found = [
+            hit if as_json or hit["title"] else hit | {"title": model.about(row)}
+            for row, hit in by_row.items()
+        ]
     if not found:
         known = record is None or model.vectoriser([record]).terms.nnz
         click.echo(f"No record was found{'' if known else ': no known descriptor or word'}.", err=True)
@@ -65,6 +67,4 @@ def search(
         click.echo("Categories: " + ", ".join(f"{name} {weight:.2f}" for name, weight in named.items()))
     width = max((len(hit["id"]) for hit in found), default=0)
     for hit in found:
-        if not hit["title"] and not collection:
-            hit["title"] = about(model.store.record(row_of(model, hit["id"]), model.classes), model.schema)
         click.echo(f"{hit['score']:.3f}  {hit['id']:{width}}  {hit['title']}".rstrip())

@@ -52,10 +52,8 @@ class Database:
 
     def _create(self) -> None:
         """The file appears with its table, so an empty one has lost what it held."""
-        with (
-            FileLock(self.path.with_name(".corrections.lock")),
-            closing(sqlite3.connect(":memory:")) as empty,
-        ):
+        lock = FileLock(self.path.with_name(".corrections.lock"))
+        with lock, closing(sqlite3.connect(":memory:")) as empty:
             if not self.path.exists():
                 Path(f"{self.path}-journal").unlink(missing_ok=True)  # of a file that was moved away
                 empty.executescript(_EMPTY)

@@ -1,15 +1,12 @@
 """Search among the records that a model was trained on."""
 
-from typing import Any
-
-import numpy as np
 import torch
 
 from lsinet.errors import ConfigError
 from lsinet.model import Model
 from lsinet.records import Record
 from lsinet.search import cosimir, cosine, spreading
-from lsinet.search.query import Query, best, check, hits
+from lsinet.search.query import Hit, Query, best, check, hits
 
 # Each gives every record a score, which is 0 or less for those that it does not find.
 METHODS = {
@@ -34,15 +31,15 @@ def search(
     like: str | None = None,
     method: str | None = None,
     limit: int = 10,
-) -> list[dict[str, Any]]:
+) -> list[Hit]:
     """`id`, `title` and `score` of the best records, for one from `model.query` or `like` one id."""
-    return hits(scored(model, record, like, method, limit), model.store.ids, model.store.titles, limit)
+    return list(hits_by_row(model, record, like, method, limit).values())
 
 
-def scored(
+def hits_by_row(
     model: Model, record: Record | None, like: str | None, method: str | None, limit: int
-) -> np.ndarray:
-    """A score for each row of the model's store."""
+) -> dict[int, Hit]:
+    """As `search`, with each record's row in the model's store."""
     check(record, like, limit)
     offered = methods(model)
     if method == "cosimir" and method not in offered:
@@ -54,7 +51,7 @@ def scored(
         scores = METHODS[method or offered[0]](model, query, limit)
     if query.own_row is not None:
         scores[query.own_row] = 0
-    return scores
+    return hits(scores, model.store.ids, model.store.titles, limit)
 
 
 def categories(model: Model, record: Record | None = None, *, like: str | None = None) -> dict[str, float]:

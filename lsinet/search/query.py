@@ -16,6 +16,7 @@ from lsinet.records import Record, clean
 from lsinet.vocabulary import fold
 
 NOTHING = 1e-6  # a score up to this is rounding noise
+Hit = dict[str, Any]
 
 
 @dataclass
@@ -60,8 +61,9 @@ def best(scores: np.ndarray, limit: int) -> np.ndarray:
     return rows[np.argsort(-scores[rows], kind="stable")[:limit]]
 
 
-def hits(scores: np.ndarray, ids: Sequence[str], titles: Sequence[str], limit: int) -> list[dict[str, Any]]:
-    return [
-        {"id": ids[row], "title": titles[row], "score": round(min(1.0, float(scores[row])), 6)}
-        for row in best(scores, limit)
-    ]
+def hits(scores: np.ndarray, ids: Sequence[str], titles: Sequence[str], limit: int) -> dict[int, Hit]:
+    """The best first. They go by row, as ids may repeat."""
+    return {
+        row: {"id": ids[row], "title": titles[row], "score": round(min(1.0, float(scores[row])), 6)}
+        for row in best(scores, limit).tolist()
+    }

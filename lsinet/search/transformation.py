@@ -12,7 +12,7 @@ from lsinet import readers
 from lsinet.errors import InputError
 from lsinet.model import Model
 from lsinet.records import Record
-from lsinet.search.query import check, hits, row_of
+from lsinet.search.query import Hit, check, hits, row_of
 
 
 class Collection:
@@ -30,9 +30,7 @@ class Collection:
             )
         self.lengths = np.sqrt(np.diff(self.labels.indptr).clip(min=1))
 
-    def search(
-        self, record: Record | None = None, *, like: str | None = None, limit: int = 10
-    ) -> list[dict[str, Any]]:
+    def search(self, record: Record | None = None, *, like: str | None = None, limit: int = 10) -> list[Hit]:
         """As `lsinet.search.search`. The score is the cosine between the query's classes and a record's."""
         check(record, like, limit)
         wanted = np.zeros(self.labels.shape[1], np.float32)
@@ -42,4 +40,4 @@ class Collection:
         else:  # an indexed record needs no transforming
             wanted[self.model.store.labels[[row_of(self.model, like or "")]].indices] = 1
         scores = self.labels @ wanted / (self.lengths * max(float(np.linalg.norm(wanted)), 1e-12))
-        return hits(scores, self.ids, self.titles, limit)
+        return list(hits(scores, self.ids, self.titles, limit).values())

@@ -18,8 +18,6 @@ from lsinet.model.decisions import Decision
 from lsinet.readers.source import MEGABYTE, ending, unpacking_at_most
 from lsinet.readers.values import Identifiers
 from lsinet.records import MarcSource, Record, clean
-from lsinet.search.api import scored
-from lsinet.search.query import best, hits
 from lsinet.server.access import writer
 from lsinet.server.completion import complete
 from lsinet.server.documents import MAX_TERMS
@@ -176,12 +174,11 @@ def download(model: Served, name: str, format: Format, content: Upload) -> Respo
 def find(model: Served, wanted: Search) -> list[dict[str, Any]]:
     """Find indexed records as `lsinet search` does, and give their classes."""
     record = wanted.record.record(model) if wanted.record else None
-    store, scores = model.store, scored(model, record, wanted.like, wanted.method, HITS)
-    found = hits(scores, store.ids, store.titles, HITS)
-    for hit, row in zip(found, best(scores, HITS), strict=True):  # by row, as ids may repeat
-        classes = store.record(row, model.classes).targets
+    found = search.hits_by_row(model, record, wanted.like, wanted.method, HITS)
+    for row, hit in found.items():
+        classes = model.store.record(row, model.classes).targets
         hit |= {"about": model.about(row), "classes": _labelled(model, classes)}
-    return found
+    return list(found.values())
 
 
 def _labelled(model: Model, classes: list[str]) -> list[dict[str, str]]:

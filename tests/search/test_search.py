@@ -119,3 +119,10 @@ def test_a_hit_without_a_title_shows_its_descriptors(cli, quick_train, records, 
     descriptors = (term for one in records[:100] for term in one["descriptors"])
     commonest = Counter(descriptors).most_common(1)[0][0]
     assert commonest in cli("search", tmp_path / "model", "--term", commonest, "--limit", 1).stdout
+
+
+def test_records_that_share_an_id_show_their_own_descriptors(cli, quick_train, records, tmp_path):
+    model = quick_train([one | {"id": "1", "title": ""} for one in records[:100]], out=tmp_path / "model")
+    asked = [f"--term={term}" for term in records[50]["descriptors"]]
+    line = cli("search", tmp_path / "model", *asked, "--limit", 1).stdout
+    assert line.split(None, 2)[2].strip() == model.about(50).strip() != model.about(0)
