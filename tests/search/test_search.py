@@ -122,7 +122,8 @@ def test_a_hit_without_a_title_shows_its_descriptors(cli, quick_train, records, 
 
 
 def test_records_that_share_an_id_show_their_own_descriptors(cli, quick_train, records, tmp_path):
-    model = quick_train([one | {"id": "1", "title": ""} for one in records[:100]], out=tmp_path / "model")
-    asked = [f"--term={term}" for term in records[50]["descriptors"]]
-    line = cli("search", tmp_path / "model", *asked, "--limit", 1).stdout
-    assert line.split(None, 2)[2].strip() == model.about(50).strip() != model.about(0)
+    namesakes = [one | {"id": "1", "title": ""} for one in records[:100]]
+    quick_train(namesakes, {"features.min_records": 1}, out=tmp_path / "model")
+    wanted = records[50]["descriptors"]
+    line = cli("search", tmp_path / "model", *(f"--term={term}" for term in wanted), "--limit", 1).stdout
+    assert line.startswith(f"1.000  1  {'; '.join(wanted[:3])}")
