@@ -15,3 +15,9 @@ class ConfigError(LsinetError):
 
 class ModelError(LsinetError):
     """A model cannot be trained, loaded or saved."""
+
+
+def missing_extra(user: str, extra: str) -> ConfigError:
+    return ConfigError(
+        f'{user} needs the extra lsinet[{extra}]: in the checkout, run pip install ".[{extra}]".'
+    )

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from lsinet import readers, training
-from lsinet.errors import ConfigError, InputError
+from lsinet.errors import InputError, missing_extra
 from lsinet.model.batching import batches
 from lsinet.nn.sparse import as_rows
 from lsinet.readers.values import strings
@@ -22,7 +22,7 @@ try:
     from sklearn.utils import check_random_state
     from sklearn.utils.validation import check_is_fitted
 except ImportError:
-    raise ConfigError("LSINetClassifier needs scikit-learn: pip install 'lsinet[sklearn]'") from None
+    raise missing_extra("LSINetClassifier", "sklearn") from None
 
 TARGET = "lsinet_class"
 PRIOR = 0.01  # the weight of the classes' frequencies, so that no class has probability zero

@@ -83,3 +83,9 @@ def test_the_missing_extra_is_named(model, monkeypatch, tmp_path):
     monkeypatch.setattr(onnx, "find_spec", lambda name: None)
     with pytest.raises(lsinet.LsinetError, match=r"lsinet\[onnx\]"):
         onnx.export_onnx(model, tmp_path / "m.onnx")
+
+
+def test_without_the_extra_the_message_installs_it_from_the_checkout(model, monkeypatch, tmp_path):
+    monkeypatch.setattr(onnx, "find_spec", lambda name: None)
+    with pytest.raises(lsinet.LsinetError, match=r'pip install "\.\[onnx\]"'):
+        onnx.export_onnx(model, tmp_path / "model.onnx")

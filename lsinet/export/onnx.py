@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from lsinet import readers
-from lsinet.errors import ConfigError, ModelError
+from lsinet.errors import ModelError, missing_extra
 from lsinet.features.ragged import row_numbers
 from lsinet.files import write_bytes
 from lsinet.model import Model
@@ -35,7 +35,7 @@ class Padded(nn.Module):
 
 def export_onnx(model: Model, path: str | os.PathLike[str]) -> None:
     if not find_spec("onnxscript"):
-        raise ConfigError("Exporting to ONNX needs an extra: pip install 'lsinet[onnx]'")
+        raise missing_extra("Exporting to ONNX", "onnx")
     module, device = Padded(model).eval(), model.classifier.device
     if sum(tensor.nbytes for tensor in module.state_dict().values()) > LARGEST:
         raise ModelError("The model is too large for one ONNX file. Use --format checkpoint.")
