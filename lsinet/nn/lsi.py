@@ -18,8 +18,8 @@ NULL = 1e-3  # a singular value this far below the largest is rounding noise
 class LSI(Fitted):
     """Projects records × terms onto the largest right singular vectors of the matrix it was fitted to.
 
-    Training and new records are embedded alike, as X V, and nothing is centred. `solver` is `tuned`,
-    `lowrank` (`torch.svd_lowrank`) or `auto`: the first on the CPU, the second on a GPU.
+    Training and new records are embedded alike, as X V, and nothing is centred. `solver` is `tuned`
+    (which `auto` means on every device) or `lowrank` (`torch.svd_lowrank`).
     """
 
     basis: Tensor  # terms × dimensions

@@ -27,6 +27,10 @@ class Rows:
     @classmethod
     def of(cls, matrix: csr_array) -> "Rows":
         """Shares the matrix's memory where the types allow."""
+        if max(matrix.nnz, *matrix.shape) >= 1 << 31:
+            raise InputError(
+                "The matrix is too large: it must have fewer than 2³¹ entries, rows and columns."
+            )
         starts, columns = (torch.from_numpy(part).int() for part in (matrix.indptr, matrix.indices))
         return cls(starts, columns, torch.from_numpy(matrix.data).float(), matrix.shape[1])
 

@@ -39,7 +39,9 @@ def tuned(records: Rows, rank: int, iterations: int) -> tuple[Tensor, Tensor]:
             break
         # Orthonormalising costs more than the sparse products, and is needed less as the columns settle.
         span, rounds = span @ turn, 2 if 2 <= done <= iterations - 2 and smallest > largest * MILD else 1
-    if smallest <= largest * MILD:  # one pass leaves ill-conditioned columns askew
+    # One pass leaves ill-conditioned columns askew. After the first each still holds much of the largest
+    # direction, and the products below would square that and round the small values away.
+    if smallest <= largest * (MILD if done > 1 or short is records else MILD**0.5):
         span = span @ turn
         turn, _ = _orthonormal(span)
     if short is records:

@@ -71,6 +71,8 @@ def test_bad_matrices_are_refused():
             layer(bad)
     with pytest.raises(LsinetError, match="out of range"):
         layer(outside)
+    with pytest.raises(LsinetError, match="too large"):  # its indices would wrap around
+        LSI(5).fit(csr_array(([1.0], [1 << 32], [0, 1]), (1, 1 << 33)))
     with pytest.raises(LsinetError, match="no term"):
         LSI(5).fit(csr_array((4, 4)))
     with pytest.raises(LsinetError, match="call fit"):
@@ -132,3 +134,12 @@ def test_the_tuned_solver_holds_for_any_scale_and_spread_of_values(shape, smalle
     layer = LSI(20).fit(left * values * scale @ right.T)
     np.testing.assert_allclose(layer.singular_values, values[:20] * scale, rtol=1e-3)
     torch.testing.assert_close(layer.basis.T @ layer.basis, torch.eye(20), atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize("largest", [10, 15, 20, 25])
+def test_one_iteration_overstates_no_value_beside_a_dominant_one(largest):
+    random, values = np.random.default_rng(0), np.r_[largest, np.linspace(1, 0.5, 199)]
+    left, right = (np.linalg.qr(random.normal(size=(size, 200)))[0] for size in (600, 200))
+    layer = LSI(30, iterations=1).fit(left * values @ right.T)
+    assert (layer.singular_values.numpy() <= values[:30] * 1.001).all()
+    torch.testing.assert_close(layer.basis.T @ layer.basis, torch.eye(30), atol=1e-4, rtol=0)
