@@ -58,8 +58,8 @@ class Batches:
             weights = (1 / (1 - unseen * (1 - 1 / classes) ** NEGATIVES)).float()
         at_once = block_rows(4 * len(self.terms.columns) // len(self.terms), device) // self.size + 1
         for first in range(0, len(self), at_once):
-            part = bounds[first : first + at_once + 1]
-            cut = _Cut(rows[part[0] : part[-1]], part - part[0], process, processes)
+            ends = bounds[first : first + at_once + 1]
+            cut = _Cut(rows[ends[0] : ends[-1]], ends - ends[0], process, processes)
             terms = cut.terms(self.terms, self.term_dropout, salt)
             if others is None or weights is None:
                 targets = cut.all_classes(self.labels)

@@ -112,6 +112,7 @@ class LSINet(LightningModule):
         if self.global_step % LOG_EVERY == 0 and self.logger:
             self._losses[self.global_step] = _loss(logits.detach().float(), batch.true, batch.weights)
         self.manual_backward(logits, _gradient(logits.detach(), batch.true, batch.weights))
+        self._undo_averaging()
         optimiser.step()
 
         # The touched rows' gradient is Xᵀ times the vectors'. All processes have X, so only that travels.
@@ -141,6 +142,13 @@ class LSINet(LightningModule):
         places = torch.arange(own.start * width, own.stop * width, dtype=torch.int32, device=self.device)
         kept = survives(places, dropout, (self.seed << 20) + self.global_step)
         return hidden * (kept.view_as(hidden) / (1 - dropout))
+
+    def _undo_averaging(self) -> None:
+        """DDP's mean would put Adam's moments on a scale that no other number of processes can resume."""
+        if (processes := self.trainer.world_size) > 1:
+            for parameter in self.parameters():
+                if parameter.grad is not None:
+                    parameter.grad *= processes
 
     def _summed(self, gradient: Tensor) -> Tensor:
         """Over all processes."""

@@ -22,6 +22,15 @@ from lsinet.training.batches import Batches
 
 IDLE = timedelta(days=7)  # that a worker waits for a job. A process that ends is noticed at once.
 STALLED = timedelta(minutes=2)  # that a GPU waits for the others' gradients
+MEETING = timedelta(seconds=30)  # that the first process waits for workers who have said that they are ready
+
+# A worker ends when its input closes, that is with the first process, even amid the slow imports.
+_WORKER = """
+import os, sys, threading
+threading.Thread(target=lambda: (os.read(0, 1), os._exit(1)), daemon=True).start()
+from lsinet.training.worker import main
+main(*sys.argv[1:])
+"""
 
 
 @dataclass
@@ -85,20 +94,29 @@ def assembled(device: torch.device, processes: int) -> Iterator[Team | None]:
 
 
 @contextmanager
-def joined(meeting: str, rank: int, size: int, kind: str, local: int, threads: int) -> Iterator[Team]:
+def joined(
+    meeting: str, rank: int, size: int, kind: str, local: int, threads: int, patience: timedelta = IDLE
+) -> Iterator[Team]:
+    """`patience` is for the others to come: the end of a process that has not come goes unnoticed."""
     device = torch.device(kind, local) if kind == "cuda" else torch.device(kind)
     if kind == "cuda":
         torch.cuda.set_device(device)
     if distributed.is_initialized():
         raise ConfigError("This process is in a torch.distributed group already, and lsinet makes its own.")
-    distributed.init_process_group("gloo", meeting, IDLE, size, rank)
     try:
+        distributed.init_process_group("gloo", meeting, patience, size, rank)
+    except RuntimeError as error:
+        distributed.distributed_c10d._world.group_count = 0  # or no later group would find its members
+        raise ModelError(f"The processes could not meet: {str(error).splitlines()[0]}") from error
+    try:
+        distributed.distributed_c10d._set_pg_timeout(IDLE)
         group = distributed.new_group(backend="nccl", timeout=STALLED) if kind == "cuda" else None
         yield Team(rank, size, device, threads, group)
     except RuntimeError as error:
         if "gloo" not in str(error).lower() and not isinstance(error, distributed.DistError):
             raise
-        raise ModelError("Another process of this run has ended. Run it again with --resume.") from error
+        advice = "See the first one's message." if rank else "Run it again with --resume."
+        raise ModelError(f"Another process of this run has ended. {advice}") from error
     finally:
         distributed.destroy_process_group()
 
@@ -115,21 +133,13 @@ def _started(kind: str, size: int) -> Iterator[Team]:
     with ExitStack() as stack:
         meeting = (Path(stack.enter_context(TemporaryDirectory())) / "meeting").as_uri()
         stack.enter_context(patch.dict(os.environ, GLOO_SOCKET_IFNAME=loopback, NCCL_SOCKET_IFNAME=loopback))
-        command = [
-            sys.executable,
-            "-P",
-            "-m",
-            "lsinet.training.worker",
-            meeting,
-            str(size),
-            kind,
-            str(threads),
-        ]
+        stack.enter_context(patch.object(sys, "excepthook", sys.excepthook))  # torch adds a prefix for good
+        command = [sys.executable, "-P", "-c", _WORKER, meeting, str(size), kind, str(threads)]
         workers = [
             stack.enter_context(
                 subprocess.Popen(
                     [*command, str(rank)],
-                    stdin=subprocess.PIPE,  # a worker ends when this closes
+                    stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
                     start_new_session=True,  # Ctrl-C is for the first process
@@ -141,5 +151,5 @@ def _started(kind: str, size: int) -> Iterator[Team]:
             stack.callback(worker.kill)
         if not all(worker.stdout and worker.stdout.readline() for worker in workers):
             raise ModelError("A worker process ended as it started.")
-        with joined(meeting, 0, size, kind, 0, threads) as team:
+        with joined(meeting, 0, size, kind, 0, threads, MEETING) as team:
             yield team

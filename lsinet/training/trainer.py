@@ -51,16 +51,28 @@ def fit(
             num_sanity_val_steps=0,
             use_distributed_sampler=False,
         )
+        _keep_sigterm_local(trainer)
         try:
             trainer.fit(module, ckpt_path=path if resumed else None)
         except SIGTERMException:  # Lightning would exit with status 0
             raise SystemExit(143) from None
+        except SystemExit as end:  # Lightning exits on Ctrl-C, where a caller expects the interrupt
+            raise end.__context__ if isinstance(end.__context__, KeyboardInterrupt) else end from None
     module.to(device)
     return trainer.current_epoch
 
 
 def is_finished(checkpoint: dict[str, Any]) -> bool:
     return checkpoint["callbacks"]["_Checkpoints"]["finished"]
+
+
+def _keep_sigterm_local(trainer: Any) -> None:
+    """Lightning tells the other processes from within its handler, out of turn, and then all of them hang.
+    It also asks before each step, which makes a GPU wait. They notice the end of a process without that.
+    """
+    signals = trainer._signal_connector
+    signals._sigterm_notifier_fn = lambda *_: setattr(signals, "received_sigterm", True)
+    trainer.fit_loop.epoch_loop._broadcast_sigterm_tensor = lambda: None
 
 
 @contextmanager

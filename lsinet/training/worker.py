@@ -1,10 +1,8 @@
 """What each process but the first does: its share of the network's training and of the encoder's texts."""
 
-import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from threading import Thread
 from typing import Any
 
 import numpy as np
@@ -59,14 +57,8 @@ def work(team: Team) -> None:
     distributed.barrier()
 
 
-def _end_with_first_process() -> None:
-    os.read(0, 1)
-    os._exit(1)
-
-
-if __name__ == "__main__":  # as `team.assembled` starts it
-    meeting, size, kind, threads, rank = sys.argv[1:]
-    Thread(target=_end_with_first_process, daemon=True).start()
+def main(meeting: str, size: str, kind: str, threads: str, rank: str) -> None:
+    """As `team.assembled` starts it."""
     print("ready", flush=True)
     try:
         with joined(meeting, int(rank), int(size), kind, int(rank), int(threads)) as members:

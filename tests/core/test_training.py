@@ -72,6 +72,17 @@ def test_sigterm_fails_a_script_too(child, shelf, tmp_path):
         lsinet.load(tmp_path)
 
 
+def test_ctrl_c_reaches_the_caller_as_an_interrupt(train, shelf, monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    handler = signal.getsignal(signal.SIGINT)
+    monkeypatch.setattr(LSINet, "_optimiser", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        train(shelf)
+    assert signal.getsignal(signal.SIGINT) is handler
+
+
 def test_resume_refuses_other_settings_and_data(cli, command, shelf, small_folder, write_jsonl, tmp_path):
     folder = shutil.copytree(small_folder, tmp_path / "m")
     for more, named in (("--seed=1", "seed"), ("--set=network.dropout=0.77", "network.dropout")):
