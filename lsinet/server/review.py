@@ -1,31 +1,28 @@
 """What the review page asks of the server. The browser keeps the file; only decisions are kept here."""
 
 import math
-from itertools import islice
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field
 
-from lsinet import readers, search, writers
+from lsinet import search, writers
 from lsinet.errors import InputError
 from lsinet.features.tokens import name_of
 from lsinet.model import Model
 from lsinet.model.about import about
 from lsinet.model.decisions import Decision
-from lsinet.readers.source import MEGABYTE, ending, unpacking_at_most
+from lsinet.readers.source import ending
 from lsinet.readers.values import Identifiers
 from lsinet.records import MarcSource, Record, clean
 from lsinet.server.access import writer
 from lsinet.server.completion import complete
 from lsinet.server.documents import MAX_TERMS
 from lsinet.server.projects import Served
+from lsinet.server.uploads import Upload, read_upload
 from lsinet.suggestions import Result
 
 router = APIRouter(prefix="/review", tags=["The review page"])
-MAX_RECORDS, MAX_UNPACKED = 50_000, 256 * MEGABYTE  # of one file
 SHOWN, HITS = 7, 20  # suggestions, and records found
 Values = Annotated[list[str], Field(max_length=MAX_TERMS)]
 Format = Literal["csv", "xlsx", "jsonl", "mrc", "xml"]
@@ -58,13 +55,6 @@ class Search(BaseModel):
     record: Fields | None = None
     like: str | None = Field(None, description="An indexed record's id, in place of `record`.")
     method: str | None = None
-
-
-async def _upload(request: Request) -> bytes:
-    return await request.body()
-
-
-Upload = Annotated[bytes, Depends(_upload)]
 
 
 @router.get("")
@@ -113,7 +103,7 @@ def explain(model: Served, fields: Fields) -> dict[str, Any]:
 @router.post("/{project_id}/file")
 def open_file(model: Served, name: str, content: Upload) -> dict[str, Any]:
     """Read the file in the body, and list its records: those without classes first, least certain first."""
-    records, corrections = _read(model, name, content), model.corrections
+    records, corrections = read_upload(model, name, content), model.corrections
     queue = []
     for record, result in model.results(records):
         decision = corrections.on(record)
@@ -167,7 +157,7 @@ def download_decisions(model: Served, format: Literal["csv", "xlsx"] = "csv") ->
 @router.post("/{project_id}/download")
 def download(model: Served, name: str, format: Format, content: Upload) -> Response:
     """Give back the file in the body with its classes: a person's where decided, else the model's."""
-    return _download(model, _read(model, name, content), format)
+    return _download(model, read_upload(model, name, content), format)
 
 
 @router.post("/{project_id}/search")
@@ -192,23 +182,6 @@ def _certainty(result: Result) -> float:
     best, *rest = result.suggestions  # a record needs some class, so the best counts as assigned
     others = math.prod(one.score if one.assigned else 1 - one.score for one in rest)
     return round(best.score * others, 4)
-
-
-def _read(model: Model, name: str, content: bytes) -> list[Record]:
-    with TemporaryDirectory() as folder, unpacking_at_most(MAX_UNPACKED):
-        kind = ending(name)
-        path = Path(folder, f"upload.{kind if kind.isalnum() and len(kind) < 10 else ''}")
-        path.write_bytes(content)
-        try:
-            records = list(islice(readers.read(path, model.schema, role="suggest"), MAX_RECORDS + 1))
-        except InputError as error:
-            raise InputError(str(error).replace(str(path), name)) from None
-    if len(records) > MAX_RECORDS:
-        advice = "Split it, or open what `lsinet suggest --review FILE` leaves for review."
-        raise HTTPException(413, f"{name} has over {MAX_RECORDS:,} records, which is the limit. {advice}")
-    if not records:
-        raise InputError(f"{name} has no records.")
-    return records
 
 
 def _download(model: Model, records: list[Record], kind: str) -> Response:

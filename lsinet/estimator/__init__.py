@@ -1,5 +1,6 @@
 """lsinet as a scikit-learn classifier."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
@@ -8,10 +9,10 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from lsinet import readers, training
-from lsinet.errors import InputError, missing_extra
+from lsinet.errors import missing_extra
+from lsinet.estimator.data import LISTS, DataError, fields_of, is_indicator, is_no_label, read_x
+from lsinet.features.ragged import each_row
 from lsinet.model.batching import batches
-from lsinet.nn.sparse import as_rows
-from lsinet.readers.values import strings
 from lsinet.records import Record
 from lsinet.schema import Schema
 
@@ -26,11 +27,6 @@ except ImportError:
 
 TARGET = "lsinet_class"
 PRIOR = 0.01  # the weight of the classes' frequencies, so that no class has probability zero
-_LISTS = (list, tuple, set, frozenset, np.ndarray)
-
-
-class DataError(InputError, ValueError):
-    """scikit-learn's tools expect a ValueError."""
 
 
 class LSINetClassifier(ClassifierMixin, BaseEstimator):
@@ -58,9 +54,9 @@ class LSINetClassifier(ClassifierMixin, BaseEstimator):
         self.terms, self.text, self.background, self.vocabulary = terms, text, background, vocabulary
 
     def fit(self, X: Any, y: Any) -> Self:
-        rows, self._kind = _rows(X)
+        rows, self._kind = read_x(X)
         named = self._kind == "records" and (self.terms or self.text)
-        fields = {"terms": self.terms, "text": self.text} if named else _fields_of(rows)
+        fields = {"terms": self.terms, "text": self.text} if named else fields_of(rows)
         schema = readers.make_schema([], **fields, vocabulary=self.vocabulary)
         records, labels = list(readers.read(rows, schema)), self._learn_classes(y)
         if len(records) != labels.shape[0]:
@@ -71,16 +67,12 @@ class LSINetClassifier(ClassifierMixin, BaseEstimator):
         if self._kind.startswith("a matrix"):  # a column's number is no name
             settings |= {"features.names": False, "features.parts": 0}
         background, seed = self.background, self.random_state
-        if (
-            background is not None
-            and not isinstance(background, str)
-            and not hasattr(background, "__fspath__")
-        ):
-            background = _rows(background)[0]
+        if background is not None and not isinstance(background, str | os.PathLike):
+            background = read_x(background)[0]
         self.model_ = training.train(
             [
                 replace(one, targets=names[own].tolist())
-                for one, own in zip(records, _each(labels), strict=True)
+                for one, own in zip(records, each_row(labels), strict=True)
             ],
             config=self.config,
             settings=settings,
@@ -110,7 +102,7 @@ class LSINetClassifier(ClassifierMixin, BaseEstimator):
             return self.classes_[self.predict_proba(X).argmax(1)]
         assigned = self._scored(X)[1]
         if self._output == "lists":
-            return [self.classes_[own].tolist() for own in _each(assigned)]
+            return [self.classes_[own].tolist() for own in each_row(assigned)]
         return assigned if self._output == "sparse" else assigned.toarray()
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -134,7 +126,7 @@ class LSINetClassifier(ClassifierMixin, BaseEstimator):
         """Records × classes. Also notes the classes, and the form in which to answer."""
         if y is None or isinstance(y, str):
             raise DataError("y must hold each record's label, list of labels or row of an indicator matrix.")
-        if issparse(y) or _is_indicator(y):
+        if issparse(y) or is_indicator(y):
             labels = csr_array(y if issparse(y) else np.asarray(y), dtype=np.int64, copy=True)
             labels.eliminate_zeros()
             if (labels.data != 1).any():
@@ -143,9 +135,9 @@ class LSINetClassifier(ClassifierMixin, BaseEstimator):
             return labels
         if getattr(y, "ndim", 1) == 2:
             y = np.asarray(y)[:, 0] if y.shape[1] == 1 else np.asarray(y)
-        self._output = "lists" if all(isinstance(item, _LISTS) for item in y) else "single"
+        self._output = "lists" if all(isinstance(item, LISTS) for item in y) else "single"
         lists = list(y) if self._output == "lists" else [[item] for item in y]
-        if any(_is_no_label(label) for own in lists for label in own):
+        if any(is_no_label(label) for own in lists for label in own):
             raise DataError("y must be all labels or all lists of them: text or whole numbers, without gaps.")
         binariser = MultiLabelBinarizer(sparse_output=True)
         labels = csr_array(binariser.fit_transform(lists))
@@ -155,7 +147,7 @@ class LSINetClassifier(ClassifierMixin, BaseEstimator):
     def _scored(self, X: Any) -> tuple[csr_array, csr_array]:
         """Records × classes: the probabilities, and the model's decisions."""
         check_is_fitted(self)
-        rows, kind = _rows(X)
+        rows, kind = read_x(X)
         if kind != self._kind:
             raise DataError(f"The classifier was fitted to {self._kind}, but X is {kind}.")
         model = self.model_
@@ -170,45 +162,6 @@ class LSINetClassifier(ClassifierMixin, BaseEstimator):
         return spread(scores.astype(float), classes >= 0), spread(assigned.astype(int), assigned)
 
 
-def _rows(X: Any) -> tuple[Any, str]:
-    """X as the readers take it, and what kind of thing it was."""
-    if isinstance(X, str) or not (X.shape[0] if hasattr(X, "shape") else len(X)):
-        raise DataError("X must hold one record or more: texts, lists of descriptors, dicts or a data frame.")
-    if hasattr(X, "columns"):
-        return X, "records"
-    if issparse(X) or (isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "biuf"):
-        present = as_rows(X).scipy() != 0
-        if present.nnz > 0.9 * present.shape[0] * present.shape[1]:
-            raise DataError("Nearly every cell of X is filled. Give records × terms, not reduced features.")
-        rows = [{"terms": list(map(str, own))} for own in _each(present)]
-        return rows, f"a matrix of {present.shape[1]} terms"
-    items = list(X[:, 0] if isinstance(X, np.ndarray) and X.shape[1:] == (1,) else X)
-    if all(isinstance(item, Mapping) for item in items):
-        return items, "records"
-    if any(isinstance(item, _LISTS) for item in items):
-        if any(isinstance(value, float) for item in items if isinstance(item, _LISTS) for value in item):
-            raise DataError("Descriptors are text or whole numbers. Give a matrix as a SciPy or NumPy one.")
-        return [{"terms": strings(item)} for item in items], "lists of descriptors"
-    return [{"text": item} for item in items], "texts"
-
-
-def _fields_of(rows: Any) -> dict[str, Any]:
-    """Every field but `id`: those with lists are descriptors, and those with strings text."""
-    cells = (
-        ((name, value) for name in rows.columns for value in rows[name])
-        if hasattr(rows, "columns")
-        else (cell for row in rows for cell in row.items())
-    )
-    kinds = {
-        (str(name), isinstance(value, str)) for name, value in cells if isinstance(value, (str, *_LISTS))
-    }
-    terms = {name for name, is_text in kinds if not is_text} - {"id"}
-    text = {name for name, _ in kinds} - terms - {"id"}
-    if not terms | text:
-        raise DataError("X has no text and no lists of descriptors. Name its fields with terms= or text=.")
-    return {"terms": sorted(terms), "text": sorted(text)}
-
-
 def _refuse_labels_as_input(records: list[Record], labels: csr_array) -> None:
     """Indexed records hold their classes, and a model given every field would only copy them."""
     rows = [record.terms | {name: [text] for name, text in record.text.items()} for record in records]
@@ -219,24 +172,8 @@ def _refuse_labels_as_input(records: list[Record], labels: csr_array) -> None:
             raise DataError(f'The field "{name}" of X is y itself. Name the inputs with terms= or text=.')
 
 
-def _is_indicator(y: Any) -> bool:
-    """Rows of equal length, 2 or more, that hold only 0 and 1."""
-    rows = np.asarray(y, dtype=object)
-    return rows.ndim == 2 and rows.shape[1] > 1 and all(value in (0, 1) for value in set(rows.flat))
-
-
-def _is_no_label(value: Any) -> bool:
-    is_number = isinstance(value, int | float | np.number | np.bool_)
-    return not (isinstance(value, str) or (is_number and float(value).is_integer()))
-
-
 def _names(classes: np.ndarray, schema: Schema) -> np.ndarray:
     """A label is its own name, which helps the model, unless two would then count as one."""
     names = list(map(str, classes))
     keys = {schema.key(TARGET, name) for name in names} - {""}
     return np.array(names if len(keys) == len(names) else list(map(str, range(len(names)))), dtype=object)
-
-
-def _each(matrix: csr_array) -> list[np.ndarray]:
-    """Each row's columns."""
-    return np.split(matrix.indices, matrix.indptr[1:-1])
