@@ -34,9 +34,9 @@ _DISCIPLINES = {
 _NOISE = 0.35  # the share of descriptors that have nothing to do with a record's classes
 
 
-def synthetic_records(count: int = RECORDS, seed: int = 0) -> list[dict[str, Any]]:
+def synthetic_records(count: int = RECORDS) -> list[dict[str, Any]]:
     """A class is a discipline and an area, and descriptors such as `prison reform` lean to both."""
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(0)
     things, aspects = (
         [(group, word) for group, text in enumerate(table.values()) for word in text.split()]
         for table in (_AREAS, _DISCIPLINES)

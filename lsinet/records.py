@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
+_EXCERPT = 100  # characters
 # Control characters, MARC's non-sorting marks, soft hyphens, zero-width spaces and direction marks.
 _INVISIBLE = re.compile(
     "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff\ud800-\udfff\ufffe\uffff]"
@@ -18,9 +19,9 @@ def clean(text: str) -> str:
     return normalize("NFC", text.strip())
 
 
-def excerpt(text: str, most: int = 100) -> str:
+def excerpt(text: str) -> str:
     """What stands for the title that Annif's documents lack."""
-    return text if len(text) <= most else text[: most - 1].rstrip() + "…"
+    return text if len(text) <= _EXCERPT else text[: _EXCERPT - 1].rstrip() + "…"
 
 
 @dataclass(slots=True)

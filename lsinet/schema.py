@@ -86,6 +86,10 @@ class Schema:
                 return tuple(identifier(text).rstrip(".,") for code, text in subfields if code == "a")[:1]
         return tuple(names)
 
+    def label(self, field: str | None, value: str) -> str:
+        """A concept's preferred name, or else its id."""
+        return next(iter(self.names(field, value)), value)
+
     def resolve(self, field: str | None, value: str) -> list[str]:
         """The live concepts that a value stands for, or the value itself if the vocabulary cannot say."""
         value, vocabulary = identifier(value), self.vocabulary(field)

@@ -14,9 +14,9 @@ TOPIC = 40  # classes that tend to occur together
 _SYLLABLES = list(map("".join, product("bdfghklmnprstvwz", "aeiou", ["", "n", "r", "s", "l", "t"])))
 
 
-def write(folder: Path, records: int, classes: int, seed: int = 0) -> dict[str, Any]:
+def write(folder: Path, records: int, classes: int) -> dict[str, Any]:
     """Writes the records and a vocabulary, and returns the arguments of `lsinet.train`."""
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(0)
 
     def skewed(among: int, shape: Any, flat: float) -> np.ndarray:
         """Ranks whose chance is about 1 / (rank + flat)."""

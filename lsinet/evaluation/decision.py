@@ -36,10 +36,7 @@ def best_rule(held_out: Ranking, at_most_one: bool) -> Rule:
 
 def rule_for_precision(held_out: Ranking, precision: float) -> Rule:
     """The lowest threshold at which held-out precision, less one standard error, reaches `precision`."""
-    present = held_out.classes >= 0
-    order = np.argsort(-held_out.scores[present], kind="stable")
-    scores, right = held_out.scores[present][order], held_out.hits[present][order].cumsum()
-    made = np.arange(1, len(scores) + 1)
+    scores, made, right = held_out.by_threshold()
     wilson = (right + 0.5 - np.sqrt(right * (made - right) / made + 0.25)) / (made + 1)
-    reached = (wilson >= precision) & (np.diff(scores, append=-1) < 0)  # equal scores go together
+    reached = wilson >= precision
     return Rule(float(scores[reached].min()) if reached.any() else np.inf)

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from lsinet.evaluation.ranking import Ranking
+from lsinet.features.ragged import each_row
 
 TOP = 5
 RESAMPLES = 500
+BINS = 10  # of scores, for calibration
 
 
 class Outcome(NamedTuple):
@@ -84,12 +86,12 @@ def intervals(ranking: Ranking, assigned: np.ndarray, classes: int) -> dict[str,
     return {name: np.quantile(values, [0.025, 0.975]).tolist() for name, values in found.items()}
 
 
-def calibration(ranking: Ranking, bins: int = 10) -> tuple[float, list[dict[str, float]]]:
+def calibration(ranking: Ranking) -> tuple[float, list[dict[str, float]]]:
     """The expected calibration error of the best suggestion, and the bins that it is made of."""
     made = ranking.classes[:, 0] >= 0
     score, hit = ranking.scores[made, 0], ranking.hits[made, 0]
-    which = (score * bins).astype(int).clip(max=bins - 1)
-    records, said, seen = (np.bincount(which, weights, bins) for weights in (None, score, hit))
+    which = (score * BINS).astype(int).clip(max=BINS - 1)
+    records, said, seen = (np.bincount(which, weights, BINS) for weights in (None, score, hit))
     table = [
         {"records": int(count), "score": float(stated / count), "accuracy": float(right / count)}
         for count, stated, right in zip(records, said, seen, strict=True)
@@ -103,8 +105,7 @@ def hierarchical(
 ) -> dict[str, float]:
     """Precision and recall after adding every class's ancestors, so a near miss earns part of the credit."""
     shared = made = wanted = 0
-    truth = np.split(ranking.truth.indices, ranking.truth.indptr[1:-1])
-    for classes, chosen, true in zip(ranking.classes, assigned, truth, strict=True):
+    for classes, chosen, true in zip(ranking.classes, assigned, each_row(ranking.truth), strict=True):
         ours, theirs = (frozenset().union(*map(lineage, part.tolist())) for part in (classes[chosen], true))
         shared, made, wanted = shared + len(ours & theirs), made + len(ours), wanted + len(theirs)
     return {

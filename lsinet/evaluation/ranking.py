@@ -26,6 +26,14 @@ class Ranking:
         true = np.repeat(first, self.wanted) + self.truth.indices
         return np.isin(first[:, None] + self.classes, true) & (self.classes >= 0)
 
+    def by_threshold(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each distinct score, highest first; how many suggestions reach it; and how many are right."""
+        present = self.classes >= 0
+        order = np.argsort(-self.scores[present], kind="stable")
+        scores, right = self.scores[present][order], self.hits[present][order].cumsum()
+        ends = np.flatnonzero(np.diff(scores, append=-1) < 0)
+        return scores[ends], ends + 1, right[ends]
+
     @cached_property
     def wanted(self) -> np.ndarray:
         """How many true classes each record has."""

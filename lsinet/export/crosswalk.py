@@ -66,7 +66,7 @@ def mappings(records: Iterable[Record], schema: Schema) -> list[Mapping]:
         total += 1
 
     def concept(field: str, name: str) -> Concept:
-        return Concept(field, name, next(iter(schema.names(field, name)), name))
+        return Concept(field, name, schema.label(field, name))
 
     found = [
         Mapping(concept(*term), concept(schema.fields.target or "", name), round(confidence, 3), support)

@@ -57,7 +57,7 @@ class Classes:
         return {self.key(value): number for number, value in enumerate(self.ids)}
 
     def label(self, value: str) -> str:
-        return next(iter(self.schema.names(self.schema.fields.target, value)), value)
+        return self.schema.label(self.schema.fields.target, value)
 
     def names(self, value: str) -> tuple[str, ...]:
         """What the class may be called in a text. A short code such as `PS` or `21.75` is no name."""

@@ -8,6 +8,9 @@ import numpy as np
 
 from lsinet.evaluation.measures import ratio
 from lsinet.evaluation.ranking import Ranking
+from lsinet.features.ragged import indices_of
+
+POINTS = 100  # of the curve
 
 
 class Dispute(NamedTuple):
@@ -17,16 +20,13 @@ class Dispute(NamedTuple):
     indexed: list[tuple[int, float]]  # each class, with the model's probability for it
 
 
-def precision_and_recall(ranking: Ranking, points: int = 100) -> list[tuple[float, float, float]]:
-    """Threshold, precision and recall, at even steps of recall. Equal scores go together."""
-    present = ranking.classes >= 0
-    order = np.argsort(-ranking.scores[present], kind="stable")
-    scores, right = ranking.scores[present][order], ranking.hits[present][order].cumsum()
-    ends = np.flatnonzero(np.diff(scores, append=-1) < 0)
-    if not len(ends):
+def precision_and_recall(ranking: Ranking) -> list[tuple[float, float, float]]:
+    """Threshold, precision and recall, at even steps of recall."""
+    scores, made, right = ranking.by_threshold()
+    if not len(scores):
         return []
-    at = np.unique(ends[np.searchsorted(right[ends], np.linspace(0, right[-1], points + 1)[1:])])
-    found = scores[at], right[at] / (at + 1), ratio(right[at], ranking.truth.nnz)
+    at = np.unique(right.searchsorted(np.linspace(0, right[-1], POINTS + 1)[1:]))
+    found = scores[at], right[at] / made[at], ratio(right[at], ranking.truth.nnz)
     return list(zip(*(values.tolist() for values in found), strict=True))
 
 
@@ -54,4 +54,4 @@ def disputes(ranking: Ranking, assigned: np.ndarray, most: int) -> list[Dispute]
 
 
 def _true(ranking: Ranking, row: int) -> list[int]:
-    return ranking.truth.indices[slice(*ranking.truth.indptr[row : row + 2])].tolist()
+    return indices_of(ranking.truth, row).tolist()

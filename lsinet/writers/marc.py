@@ -1,5 +1,6 @@
 """Enriched MARC records, as ISO 2709 or MARCXML."""
 
+import logging
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,12 +11,12 @@ from xml.sax.saxutils import escape, quoteattr
 from lsinet.errors import InputError
 from lsinet.readers.marc import END_OF_FIELD, END_OF_RECORD, Marc, stored_fields
 from lsinet.readers.marc8 import ANSEL, MARC8
-from lsinet.readers.source import log
 from lsinet.records import MarcField, MarcSource
 from lsinet.schema import Schema
 from lsinet.writers.marc_fields import UNCONTROLLED, enriched, target_parts
 from lsinet.writers.outcome import Outcome
 
+log = logging.getLogger("lsinet")
 _TO_MARC8 = {chr(point): bytes([byte]) for byte, (point, _) in ANSEL.items() if byte > 0xA0}
 _TO_MARC8 |= {chr(byte): bytes([byte]) for byte in range(0x80)}
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")

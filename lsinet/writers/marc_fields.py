@@ -29,7 +29,7 @@ def field_for(name: str, schema: Schema) -> MarcField:
     parts = target_parts(schema)
     value, example = schema.marc_example or ("", _blank(next((p for p in parts if p.tag == "650"), parts[0])))
     part = next(part for part in parts if part.tag == example.tag)
-    label = next(iter(schema.names(target, name)), name)
+    label = schema.label(target, name)
     code = next(filter(str.isalpha, part.codes), "a")
     if example.tag[0] == "0":
         subfields = [(code, schema.vocabulary(target).notations.get(name, [name])[0])]
@@ -99,15 +99,12 @@ def _insert(fields: list[MarcField], new: MarcField) -> None:
 
 def _without_guess(fields: list[MarcField], name: str, new: MarcField, schema: Schema) -> list[MarcField]:
     """A machine's field for a class that a person now accepts gives way, and its 883 with it."""
-    machine, key = machine_links(fields), schema.key(schema.fields.target, name)
+    target = schema.fields.target
+    machine, key = machine_links(fields), schema.key(target, name)
 
     def is_guess(field: MarcField) -> bool:
         values = [value for value, *_ in marc_fields.select(target_parts(schema), [field])]
-        keys = {
-            schema.key(schema.fields.target, c)
-            for v in values
-            for c in schema.resolve(schema.fields.target, v)
-        }
+        keys = {schema.key(target, concept) for value in values for concept in schema.resolve(target, value)}
         return bool(links(field) & machine) and (keys == {key} or _unlinked(field) == new)
 
     return _without(fields, is_guess)

@@ -71,12 +71,12 @@ def write(
         return _run(outcomes, opened(path, False), opened(review, True))
 
 
-def to_bytes(results: Results, schema: Schema, kind: str, *, all_records: bool = False) -> bytes:
+def to_bytes(results: Results, schema: Schema, kind: str) -> bytes:
     """A reviewed file as `write` would give it, but that a cataloguer's rejected MARC fields go too."""
     buffer = io.BytesIO()
     with _writer(_kind(f"download.{kind}"), buffer, schema, False) as add:
         for pair in results:
-            add(decide(*pair, schema, all_records, reviewed=True))
+            add(decide(*pair, schema, all_records=False, reviewed=True))
     return buffer.getvalue()
 
 
