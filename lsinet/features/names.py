@@ -30,10 +30,11 @@ _DISTINCT_AT_ONCE, _TRIED_AT_ONCE = 4000, 100_000  # words, and names
 class NameMatcher:
     def __init__(self, names: Sequence[Sequence[str]]) -> None:
         """`names` holds each class's names. A qualifier, as in `Mercury (Planet)`, need not occur."""
-        self.owner = np.arange(len(names)).repeat(lengths_of(names))
+        self.owner = np.arange(len(names)).repeat(lengths_of(names))  # each name's class
         bare = [name.partition(" (")[0].partition(" <")[0] for own in names for name in own]
         spelt, word_list = words_of(bare, _MANY_LETTERS)
         self.affixes = Affixes(word_list)
+        # A word that a name repeats counts once.
         once = best_of_each(row_numbers(spelt).astype(np.int64) << 32 | spelt.indices, spelt.data)
         columns = np.full(spelt.nnz, -1, np.int32)
         columns[once] = spelt.indices[once]
@@ -55,16 +56,16 @@ class NameMatcher:
             return classes, signals
         word_list, words = tokens.word_list, tokens.words
         runs = [word_list[at : at + _DISTINCT_AT_ONCE] for at in range(0, len(word_list), _DISTINCT_AT_ONCE)]
-        related = stacked(side_by_side(self.affixes.find, runs))
+        related = stacked(side_by_side(self.affixes.find, runs))  # words × name words
         starts = words.indptr[tokens.starts]
 
-        def match(block: slice) -> None:
+        def match_block(block: slice) -> None:
             own = starts[block.start : block.stop + 1]
             found, name_words, quality = take(related, words.indices[own[0] : own[-1]])
             record = np.arange(len(own) - 1).repeat(found[own[1:] - own[0]] - found[own[:-1] - own[0]])
             self._match(record * related.shape[1] + name_words, quality, classes[block], signals[block])
 
-        side_by_side(match, self._blocks(related, words.indices, starts))
+        side_by_side(match_block, self._blocks(related, words.indices, starts))
         return classes, signals
 
     def _blocks(self, related: csr_array, words: np.ndarray, starts: np.ndarray) -> list[slice]:
@@ -76,15 +77,20 @@ class NameMatcher:
         return cut(tried[starts], _TRIED_AT_ONCE)
 
     def _match(self, keys: np.ndarray, quality: np.ndarray, classes: np.ndarray, signals: np.ndarray) -> None:
-        """A key is a record's number × the number of name words + a name word that occurs in it."""
+        """A key is a record's number × the number of name words + a name word that occurs in it.
+
+        The results go into `classes` and `signals`.
+        """
         if not len(keys):
             return
         width, best = self.others.shape[1], best_of_each(keys, quality)
         keys, quality = keys[best], quality[best]
         record, word = np.divmod(keys, width)
+
+        # The candidates are the names that these words anchor. Their other words are sought among the keys.
         starts, name, anchor_share = take(self.anchored, word)
-        names = starts[1:] - starts[:-1]
-        record = record.repeat(names)
+        anchored = starts[1:] - starts[:-1]
+        record = record.repeat(anchored)
         starts, needed, share = take(self.others, name)
         candidate = np.arange(len(name)).repeat(starts[1:] - starts[:-1])
         wanted = record[candidate] * width + needed
@@ -93,10 +99,12 @@ class NameMatcher:
         candidate, share = candidate[there], share[there]
         covered = np.bincount(candidate, share, len(name)) + anchor_share
         exact = np.bincount(candidate, share * quality[at[there]], len(name))
-        exact = exact + anchor_share * quality.repeat(names)
+        exact = exact + anchor_share * quality.repeat(anchored)
         kept = np.flatnonzero(covered > _COVERED)
         if not len(kept):
             return
+
+        # Each class keeps its best name, and each record its best classes.
         record, name, covered, exact = record[kept], name[kept], covered[kept], exact[kept]
         length = np.log1p(self.letters[name])
         merit = covered**4 + exact + length / 20

@@ -50,11 +50,8 @@ def matrix(
     values = np.ones(len(columns), np.float32) if values is None else values
     if len(columns) and columns.min() < 0:
         kept = columns >= 0
-        columns, values, starts = (
-            columns[kept],
-            values[kept],
-            starts - np.flatnonzero(~kept).searchsorted(starts).astype(np.int32),
-        )
+        columns, values = columns[kept], values[kept]
+        starts = starts - np.flatnonzero(~kept).searchsorted(starts).astype(np.int32)
     return csr_array((values, columns, starts), (len(starts) - 1, width))
 
 
@@ -136,7 +133,7 @@ def best_of_each(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
     order = keys.argsort()
     keys, values = keys[order], values[order]
     bounds = np.concatenate([[True], keys[1:] != keys[:-1], [True]]).nonzero()[0]
-    if len(bounds) > len(keys):
+    if len(bounds) > len(keys):  # no key repeats
         return order
     firsts = bounds[:-1]
     order[values < np.maximum.reduceat(values, firsts).repeat(bounds[1:] - firsts)] = len(keys)
@@ -152,9 +149,8 @@ def strongest(rows: csr_array, most: int) -> csr_array:
     crowded = spans(rows.indptr[:-1][lengths > most], sizes)
     firsts = starts_of(sizes)[:-1]
     # The bits of a positive float sort as the float does, so one plain sort orders every row.
-    keys = (firsts.repeat(sizes).astype(np.int64) << 32) - rows.data[crowded].astype(np.float32).view(
-        np.int32
-    )
+    bits = rows.data[crowded].astype(np.float32).view(np.int32)
+    keys = (firsts.repeat(sizes).astype(np.int64) << 32) - bits
     last = np.sort(keys)[firsts + most - 1].repeat(sizes)
     better, ties = keys < last, starts_of(keys == last)
     room = most - np.add.reduceat(better, firsts, dtype=np.int32) + ties[firsts]

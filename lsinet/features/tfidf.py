@@ -53,6 +53,7 @@ class TfIdf:
         parts, blocks = terms.matrix(len(kinds)), tokens.blocks()
 
         def count(block: Tokens) -> tuple[csr_array, np.ndarray]:
+            """The counts by kind and field, and how many records have each term."""
             counts = terms.occurrences(block) @ parts
             by_record = counts if block.one_field_each else _sum_fields(block, counts)
             return counts, np.bincount(by_record.indices, minlength=len(kinds)).astype(np.int32)
@@ -63,29 +64,27 @@ class TfIdf:
         if labelled and labelled < min(MANY_RECORDS, records):
             # Background text must not cost a few labelled records their terms.
             enough |= (count(tokens[:labelled])[1] > 0) & (frequency >= config.min_records)
-        kept = np.flatnonzero(enough)
         spellings = np.fromiter(chain(*spelt.values()), object, len(kinds))
-        # Common terms go side by side, for the cache. Ties left in reading order would spell out the texts.
-        encoded = map(str.encode, spellings[kept], repeat("utf-8"), repeat("replace"))
-        kept = kept[np.lexsort((np.fromiter(map(crc32, encoded), np.uint32), -frequency[kept]))]
+        kept = _in_column_order(np.flatnonzero(enough), frequency, spellings)
         column = np.full(len(kinds), -1, np.int32)
         column[kept] = np.arange(len(kept))
         known = terms.renumbered(column)
 
-        keys = side_by_side(lambda block: known.pairs(block)[1], blocks) if config.pairs else [kept[:0]]
-        pairs, pair_frequency = np.unique(np.concatenate(keys), return_counts=True)
-        common = pair_frequency >= max(2, fewest[-1])
-        frequency = np.concatenate([frequency[kept], np.minimum(pair_frequency[common], records)])
+        pairs, pair_frequency = _common_pairs(
+            known, blocks if config.pairs else [], fewest[KINDS.index(PAIR)]
+        )
+        frequency = np.concatenate([frequency[kept], np.minimum(pair_frequency, records)])
         weighting = cls(
             config,
             schema,
             (np.array(list(KINDS), object)[kinds[kept]] + spellings[kept]).tolist(),
-            pairs[common],
+            pairs,
             (np.log(records / frequency) + config.idf_offset).astype(np.float32),
-            np.concatenate([kinds[kept], np.full(common.sum(), KINDS.index(PAIR), np.uint8)]),
+            np.concatenate([kinds[kept], np.full(len(pairs), KINDS.index(PAIR), np.uint8)]),
         )
+        # Each block's counts are freed as it is weighed.
         waiting = {number: counts for number, (counts, _) in enumerate(counted)}
-        del counted, keys
+        del counted
 
         def weigh(number: int) -> csr_array:
             counts = waiting.pop(number)
@@ -119,16 +118,13 @@ class TfIdf:
         """Each kind of term in each field gets unit length first, so no long abstract drowns its title."""
         config, kinds = self.config, terms.kinds
         if len(self.pairs):
-            counts, kinds = (
-                self._with_pairs(counts, len(tokens.is_text), *terms.pairs(tokens)),
-                [*kinds, PAIR],
-            )
+            counts = self._with_pairs(counts, len(tokens.is_text), *terms.pairs(tokens))
+            kinds = [*kinds, PAIR]
         np.log1p(counts.data, out=counts.data)
         counts.data *= self.idf.take(counts.indices)
         weights = {PART: config.parts, GRAM: config.grams, PAIR: config.pairs}
-        scale_rows(
-            counts, np.array([weights.get(kind, 1) for kind in kinds], np.float32).repeat(len(tokens.is_text))
-        )
+        lengths = np.array([weights.get(kind, 1) for kind in kinds], np.float32)
+        scale_rows(counts, lengths.repeat(len(tokens.is_text)))
         return scale_rows(_sum_fields(tokens, counts))
 
     def _with_pairs(self, counts: csr_array, count: int, rows: np.ndarray, keys: np.ndarray) -> csr_array:
@@ -145,6 +141,20 @@ class TfIdf:
             len(self.idf),
             np.concatenate([counts.data, times], dtype=np.float32),
         )
+
+
+def _in_column_order(kept: np.ndarray, frequency: np.ndarray, spellings: np.ndarray) -> np.ndarray:
+    """Common terms go side by side, for the cache. Ties left in reading order would spell out the texts."""
+    encoded = map(str.encode, spellings[kept], repeat("utf-8"), repeat("replace"))
+    return kept[np.lexsort((np.fromiter(map(crc32, encoded), np.uint32), -frequency[kept]))]
+
+
+def _common_pairs(terms: Terms, blocks: list[Tokens], fewest: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted keys of the pairs that recur, and how often each occurs."""
+    keys = side_by_side(lambda block: terms.pairs(block)[1], blocks) or [np.zeros(0, np.int64)]
+    pairs, frequency = np.unique(np.concatenate(keys), return_counts=True)
+    common = frequency >= max(2, fewest)
+    return pairs[common], frequency[common]
 
 
 def _sum_fields(tokens: Tokens, rows: csr_array) -> csr_array:

@@ -100,7 +100,7 @@ def tokenise(records: Sequence[Record], schema: Schema, names: bool) -> Tokens:
                 sizes.append(len(values))
         if text:
             texts += text.values()
-    descriptor_list = [("", "")] * number()
+    descriptor_list = [("", "")] * number()  # the next number is how many there are
     for field, known in numbers.items():
         for value, at in known.items():
             descriptor_list[at] = field, value
@@ -112,12 +112,18 @@ def tokenise(records: Sequence[Record], schema: Schema, names: bool) -> Tokens:
     lengths[~is_text] = sizes
     descriptors = matrix(columns, starts_of(lengths), len(descriptor_list))
     if sizes:
-        # A row's words are those of its text, or of each of its descriptors' names.
-        lengths = lengths * names + is_text
-        own = is_text.repeat(lengths)
-        sources = own.cumsum(dtype=np.int32) - 1
-        if names:
-            sources[~own] = columns + len(texts)
-        found = expand(sources, starts_of(lengths), found)
+        found = _words_by_row(found, is_text, lengths * names, columns + len(texts) if names else columns[:0])
     starts = starts_of(fields[::2] + fields[1::2])
     return Tokens(starts, is_text, descriptors, descriptor_list, name_list, found, word_list)
+
+
+def _words_by_row(words: csr_array, is_text: np.ndarray, counts: np.ndarray, names: np.ndarray) -> csr_array:
+    """A row's words are those of its text, or of each of its descriptors' names.
+
+    `words` has the texts first. `names` holds its rows for the names, end to end: `counts` for each row.
+    """
+    counts = counts + is_text
+    from_text = is_text.repeat(counts)
+    sources = from_text.cumsum(dtype=np.int32) - 1
+    sources[~from_text] = names
+    return expand(sources, starts_of(counts), words)

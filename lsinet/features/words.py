@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from lsinet.features.ragged import lengths_of, numbered, spans, starts_of
 
-GRAM = 4
+GRAM_LENGTH = 4
 _MOST_GRAMS = 60  # of a word: very long runs of letters are not words
 _MANY = 20_000  # characters or grams: with fewer, Arrow is not worth importing
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
@@ -56,10 +56,11 @@ def grams_of(word_list: Sequence[str]) -> tuple[np.ndarray, np.ndarray, list[str
     Spaces mark the ends of a word.
     """
     lengths = lengths_of(word_list)
-    counts = np.minimum(lengths + (3 - GRAM), _MOST_GRAMS)
-    text = f" {' '.join(word_list)}{' ' * GRAM}".encode("utf-32-le")
-    windows = np.ndarray(len(text) // 4 - GRAM + 1, f"V{4 * GRAM}", text, strides=4)
-    found = windows[spans(starts_of(lengths + 1)[:-1], counts)].view(f"<U{GRAM}")
+    counts = np.minimum(lengths + (3 - GRAM_LENGTH), _MOST_GRAMS)
+    text = f" {' '.join(word_list)}{' ' * GRAM_LENGTH}".encode("utf-32-le")
+    # Overlapping views of the text, one from each character, so that no gram is copied until it is chosen.
+    windows = np.ndarray(len(text) // 4 - GRAM_LENGTH + 1, f"V{4 * GRAM_LENGTH}", text, strides=4)
+    found = windows[spans(starts_of(lengths + 1)[:-1], counts)].view(f"<U{GRAM_LENGTH}")
     if len(found) < _MANY:
         numbers: dict[str, int] = {}
         columns = [numbers.setdefault(gram, len(numbers)) for gram in found.tolist()]

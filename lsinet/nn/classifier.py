@@ -74,7 +74,7 @@ class Classifier(Fitted):
         self.linear = LinearHead(classes) if blend.linear and classes <= MOST_CLASSES else None
         self.student = LinearHead(classes) if student else None  # learns from background text
         network, knn, linear = config.network.enabled, config.knn.enabled, self.linear is not None
-        self.blend = Blend(
+        self.blend = Blend(  # these count the columns that `_block` stacks
             evidence=network + knn + 2 * blend.association + linear + student + blend.names,
             context=2 + 2 * network + 2 * knn + 2 * blend.association + 6 * blend.names,
             hidden=blend.hidden,
@@ -140,6 +140,7 @@ class Classifier(Fitted):
         def each(values: Tensor) -> Tensor:
             return values[:, None].expand_as(classes)
 
+        # Each candidate's evidence, on a logit's scale, and the context in which the blend weighs it.
         records, occurs, applies = self.counts[classes.clamp_min(0)].unbind(2)
         evidence, context = [], [records.log1p(), each(terms.starts.diff().log1p())]
         if self.network is not None:

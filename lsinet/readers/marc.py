@@ -81,7 +81,7 @@ class _DamageError(ValueError):
 class _Trust:
     """Whether a file that says MARC-8 means it. Some Latin-1 reads well as MARC-8, so all records count."""
 
-    LOST, WON = -3, 20
+    LOST, WON = -3, 20  # the leads at which the file is refused, and at which a doubtful record passes
 
     def __init__(self, file: File) -> None:
         self.file, reading = file, file.reading

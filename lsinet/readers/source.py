@@ -96,6 +96,7 @@ class File(Source):
         return chunk
 
     def seek(self, offset: int) -> int:
+        """`GzipFile` wants the method, and never needs it to read on."""
         raise io.UnsupportedOperation
 
     def _chunk(self) -> bytes:

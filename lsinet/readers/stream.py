@@ -141,7 +141,7 @@ class _Run:
             if self.unseen_here:
                 self._notice_fields(source, row)
             split = given or (CELL_SEPARATOR if source.cells else None)
-            try:
+            try:  # `name` is the field that an error names; `name in row` spares most values a call
                 terms, text, targets = {}, {}, []
                 for name, resolve in described:
                     terms[name] = resolve(row[name] if name in row else _field(row, name), split)
