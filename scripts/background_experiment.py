@@ -3,17 +3,17 @@
 python scripts/background_experiment.py CORPORA [sweeps | breadth | memory]...
 """
 
-import re
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from doc_tables import Table, rewrite
+from timing import once
 
 from lsinet import readers
 from lsinet.background import Study
@@ -25,10 +25,8 @@ from lsinet.features.tfidf import TfIdf
 from lsinet.records import Record
 from lsinet.writers.rows import to_json
 
-PAGE = Path(__file__).parents[1] / "docs" / "background.md"
 SIZES, SEEDS, UNRELATED = (300, 1900), 5, 10_000
 SHOWN = [("closest", (10, 30, 50, 70, 100)), ("covering", (10, 30, 50, 70, 90))]
-Table = list[list[str]]
 
 
 def related(corpora: Path) -> Study:
@@ -120,17 +118,10 @@ def _write(path: Path, records: Iterable[Record]) -> None:
 def _measured(arguments: list[str]) -> tuple[float, int]:
     """Seconds, and peak resident bytes on Linux. `getrusage` would count this process's peak too."""
     code = "from lsinet.cli import main; main(standalone_mode=False); print(open('/proc/self/status').read())"
-    start = time.perf_counter()
-    printed = subprocess.check_output([sys.executable, "-c", code, *arguments], text=True)
-    return time.perf_counter() - start, int(printed.partition("VmHWM:")[2].split()[0]) * 1024
-
-
-def rewrite(name: str, table: Table) -> None:
-    table.insert(1, ["---", *["--:"] * (len(table[0]) - 1)])
-    text = "".join(f"| {' | '.join(line)} |\n" for line in table)
-    print(text)
-    between = re.compile(f"(?<=<!-- {name} -->\n).*?(?=<!-- /{name} -->)", re.DOTALL)
-    PAGE.write_text(between.sub(text, PAGE.read_text("utf-8")), "utf-8")
+    seconds, printed = once(
+        lambda: subprocess.check_output([sys.executable, "-c", code, *arguments], text=True)
+    )
+    return seconds, int(printed.partition("VmHWM:")[2].split()[0]) * 1024
 
 
 if __name__ == "__main__":
@@ -138,4 +129,4 @@ if __name__ == "__main__":
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(parts):
         sys.exit(__doc__)
     for part in sys.argv[2:] or parts:
-        rewrite(part, parts[part](Path(sys.argv[1])))
+        rewrite("background.md", part, parts[part](Path(sys.argv[1])))

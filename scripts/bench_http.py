@@ -22,10 +22,12 @@ import numpy as np
 from annif_project import text_of, train_annif
 from doc_tables import rewrite
 from tasks import TASKS
+from timing import once
 
 import lsinet
 
 CLIENTS, CORRECTIONS, WARM_UP = 16, 1000, 50
+FORM = {"content-type": "application/x-www-form-urlencoded"}
 
 
 @contextmanager
@@ -45,15 +47,18 @@ def serving(command: list[Any], place: Path) -> Iterator[int]:
 
 def ask(connection: HTTPConnection, body: bytes) -> float:
     """Milliseconds, or NaN for an error or an answer without suggestions."""
-    headers, start = {"content-type": "application/x-www-form-urlencoded"}, time.perf_counter()
-    try:
-        connection.request("POST", "/v1/projects/eurlex/suggest", body, headers)
+
+    def exchange() -> tuple[int, bytes]:
+        connection.request("POST", "/v1/projects/eurlex/suggest", body, FORM)
         answer = connection.getresponse()
-        content, taken = answer.read(), time.perf_counter() - start
+        return answer.status, answer.read()
+
+    try:
+        taken, (status, content) = once(exchange)
     except (OSError, HTTPException):
         connection.close()
         return np.nan
-    return taken * 1000 if answer.status == 200 and json.loads(content)["results"] else np.nan
+    return taken * 1000 if status == 200 and json.loads(content)["results"] else np.nan
 
 
 def one_at_a_time(ports: list[int], bodies: list[bytes]) -> np.ndarray:

@@ -6,7 +6,6 @@ python scripts/bench_start.py CORPORA ANNIF_ENVIRONMENT [TASK...]
 import compileall
 import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,6 +14,7 @@ import numpy as np
 from annif_project import text_of, train_annif
 from doc_tables import rewrite
 from tasks import TASKS
+from timing import once
 
 import lsinet
 
@@ -23,9 +23,9 @@ LSINET = Path(sys.executable).with_name("lsinet")
 
 
 def seconds(command: list[Any], place: Path, text: str) -> float:
-    start = time.perf_counter()
-    done = subprocess.run(command, cwd=place, input=text.encode(), check=True, capture_output=True)
-    taken = time.perf_counter() - start
+    taken, done = once(
+        lambda: subprocess.run(command, cwd=place, input=text.encode(), check=True, capture_output=True)
+    )
     if not done.stdout.strip() or b'"suggestions": []' in done.stdout:
         raise SystemExit(f"{command[0]} suggested nothing.")
     return taken

@@ -8,7 +8,6 @@ fields it weighs apart. "Words" keeps every word on both sides. "Rich" is lsinet
 """
 
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -18,12 +17,13 @@ from doc_tables import rewrite
 from scipy.sparse import hstack
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
+from timing import timed
 
 from lsinet import readers
 from lsinet.config import FeatureConfig
 from lsinet.features.tfidf import TfIdf
 from lsinet.features.tokens import tokenise
-from lsinet.features.words import GRAM
+from lsinet.features.words import GRAM_LENGTH
 from lsinet.records import Record
 from lsinet.schema import Fields, Schema
 
@@ -36,25 +36,21 @@ SECONDS = 1.5  # each step is repeated until it has run this long
 
 
 def seconds(work: Callable[[], object]) -> float:
-    times: list[float] = []
-    while sum(times) < SECONDS:
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return float(np.median(times))
+    return timed(work, seconds=SECONDS)[0]
 
 
 def time_sklearn(train: list[Record], test: list[Record], rich: bool) -> tuple[float, float]:
-    kinds = [{}, {"analyzer": "char_wb", "ngram_range": (GRAM, GRAM), "min_df": 3}][: 1 + rich]
+    grams = {"analyzer": "char_wb", "ngram_range": (GRAM_LENGTH, GRAM_LENGTH), "min_df": 3}
+    kinds = [{}, grams] if rich else [{}]
     parts = [TfidfVectorizer(sublinear_tf=True, dtype=np.float32, **kind) for kind in kinds]
 
-    def timed(step: Callable[..., object], records: list[Record]) -> float:
+    def run(step: Callable[..., object], records: list[Record]) -> float:
         texts = [" ".join(record.text.values()) for record in records]
         if rich:
             return seconds(lambda: normalize(hstack([step(part, texts) for part in parts]), copy=False))
         return seconds(lambda: step(parts[0], texts))
 
-    return timed(TfidfVectorizer.fit_transform, train), timed(TfidfVectorizer.transform, test)
+    return run(TfidfVectorizer.fit_transform, train), run(TfidfVectorizer.transform, test)
 
 
 def time_lsinet(train: list[Record], test: list[Record], rich: bool, schema: Schema) -> tuple[float, float]:

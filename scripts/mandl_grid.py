@@ -8,16 +8,19 @@ Rewrites the tables of docs/reducers.md, and logs every run to TensorBoard under
 import json
 import sys
 import tempfile
-import time
+from functools import partial
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
 from doc_tables import rewrite
+from tasks import TASKS
+from timing import timed
 from torch.utils.tensorboard import SummaryWriter
 
 from lsinet.training import train
 
+EURLEX = TASKS["eurlex"]
 DIMENSIONS, HIDDEN = (50, 100, 300), (10, 20, 50, 100)
 MEASURES = {
     "micro_f1": "Micro-F1",
@@ -27,20 +30,14 @@ MEASURES = {
 }
 
 
-def trial(corpus: Path, out: Path, settings: dict[str, Any], context: Path | None = None) -> dict[str, float]:
+def trial(
+    corpora: Path, out: Path, settings: dict[str, Any], context: Path | None = None
+) -> dict[str, float]:
     """The seconds run from reading the file to the saved model."""
-    start = time.perf_counter()
-    model = train(
-        corpus / "train.jsonl.gz",
-        terms="eurovoc",
-        target="subject",
-        config="mandl",
-        settings=settings,
-        context=context,
-        out=out,
-        device="cpu",
-    )
-    seconds, scores = time.perf_counter() - start, model.evaluate(corpus / "test.jsonl.gz")
+    options = EURLEX.options(corpora)
+    options |= {"config": "mandl", "settings": settings, "context": context}
+    seconds, model = timed(partial(train, EURLEX.path(corpora, "train"), out=out, device="cpu", **options))
+    scores = model.evaluate(EURLEX.path(corpora, "test"))
     found = {name: scores[name] for name in MEASURES} | {"seconds": seconds}
     sizes = {"dimensions": model.info()["dimensions"], "hidden": model.config.network.hidden}
     with SummaryWriter(out / "run") as writer:
@@ -60,11 +57,10 @@ def eurovoc_table(path: Path, digits: int) -> Path:
     return path
 
 
-def main(corpora: str, logs: str = "models/mandl-grid") -> None:
-    corpus, out = Path(corpora, "eurlex"), Path(logs)
+def main(corpora: Path, out: Path = Path("models/mandl-grid")) -> None:
     grid = {
         (size, hidden): trial(
-            corpus, out / f"lsi-{size}-{hidden}", {"lsi.dimensions": size, "network.hidden": hidden}
+            corpora, out / f"lsi-{size}-{hidden}", {"lsi.dimensions": size, "network.hidden": hidden}
         )
         for size in DIMENSIONS
         for hidden in HIDDEN
@@ -72,10 +68,10 @@ def main(corpora: str, logs: str = "models/mandl-grid") -> None:
     with tempfile.TemporaryDirectory() as folder:
         domains, fields = (eurovoc_table(Path(folder, f"{digits}.tsv"), digits) for digits in (2, 4))
         rivals = {
-            "`autoencoder`": trial(corpus, out / "autoencoder", {"reducer": "autoencoder"}),
-            "`context`, EuroVoc's domains": trial(corpus, out / "context-domains", {}, domains),
-            "`context`, EuroVoc's microthesauri": trial(corpus, out / "context-microthesauri", {}, fields),
-            "`context`, commonest descriptors": trial(corpus, out / "context", {"reducer": "context"}),
+            "`autoencoder`": trial(corpora, out / "autoencoder", {"reducer": "autoencoder"}),
+            "`context`, EuroVoc's domains": trial(corpora, out / "context-domains", {}, domains),
+            "`context`, EuroVoc's microthesauri": trial(corpora, out / "context-microthesauri", {}, fields),
+            "`context`, commonest descriptors": trial(corpora, out / "context", {"reducer": "context"}),
         }
     table = [["Reducer", "Dimensions", *MEASURES.values(), "Seconds"]]
     for name, found in ({"`lsi`": grid[50, 20]} | rivals).items():
@@ -92,4 +88,4 @@ def main(corpora: str, logs: str = "models/mandl-grid") -> None:
 if __name__ == "__main__":
     if len(sys.argv) not in (2, 3):
         sys.exit(__doc__)
-    main(*sys.argv[1:])
+    main(*map(Path, sys.argv[1:]))

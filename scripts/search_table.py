@@ -4,7 +4,6 @@ python scripts/search_table.py CORPORA
 """
 
 import sys
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
@@ -14,6 +13,8 @@ from typing import Any
 import bm25s
 import numpy as np
 from doc_tables import rewrite
+from tasks import TASKS, Task
+from timing import once
 
 import lsinet
 from lsinet import readers
@@ -33,9 +34,7 @@ Finder = Callable[[Record], list[dict[str, Any]]]
 def measure(find: Finder, queries: list[Record], classes: dict[str, set[str]]) -> tuple[float, float]:
     """Precision, in which a missing answer is a wrong one, and milliseconds for one query at a time."""
     find(queries[0])  # fills caches, and compiles bm25s's kernels
-    start = time.perf_counter()
-    answers = list(map(find, queries))
-    seconds = time.perf_counter() - start
+    seconds, answers = once(lambda: list(map(find, queries)))
     right = sum(
         not classes[hit["id"]].isdisjoint(query.targets)
         for query, hits in zip(queries, answers, strict=True)
@@ -64,36 +63,25 @@ def bm25_finders(model: Model, records: list[Record]) -> Iterator[Finder]:
         yield partial(find, index, names)
 
 
-def columns(corpus: Path, **fields: Any) -> Iterator[dict[str, tuple[float, float]]]:
+def columns(task: Task, corpora: Path) -> Iterator[dict[str, tuple[float, float]]]:
     """The results with Mandl's recipe, then with the default model."""
     peer = None
     for config in ("mandl", "default"):
-        settings = {"search.cosimir": True}
-        model = lsinet.train(
-            corpus / "train.jsonl.gz", config=config, settings=settings, device="cpu", **fields
-        )
-        tests = [
-            one
-            for one in readers.read(corpus / "test.jsonl.gz", model.schema)
-            if one.targets and one.has_input
-        ]
+        options = task.options(corpora) | {"config": config, "settings": {"search.cosimir": True}}
+        model = lsinet.train(task.path(corpora, "train"), device="cpu", **options)
+        tests = list(readers.read(task.records(corpora, "test"), model.schema))
         queries = [tests[row] for row in np.random.default_rng(0).permutation(len(tests))[:QUERIES]]
         records = list(model.store.records(model.classes))
         scored = partial(measure, queries=queries, classes={one.id: set(one.targets) for one in records})
         peer = peer or max(map(scored, bm25_finders(model, records)))
-        collection = Collection(model, [{"id": one.id, fields["target"]: one.targets} for one in records])
+        collection = Collection(model, [{"id": one.id, task.target: one.targets} for one in records])
         finders: dict[str, Finder] = {f"`{name}`": partial(search, model, method=name) for name in METHODS}
         finders["`--collection`"] = collection.search
         yield {"BM25 (`bm25s`)": peer} | {name: scored(find) for name, find in finders.items()}
 
 
 def main(corpora: Path) -> None:
-    found = [
-        *columns(corpora / "eurlex", terms="eurovoc", target="subject"),
-        *columns(
-            corpora / "tib", terms="gnd", target="domain", vocabulary={"gnd": corpora / "tib" / "gnd.tsv"}
-        ),
-    ]
+    found = [column for name in ("eurlex", "tib-domain") for column in columns(TASKS[name], corpora)]
     table = [["Method", *map(", ".join, product(("eurlex", "tib"), ("`mandl`", "default")))]]
     table += [[name, *("{:.3f} ({:.2f} ms)".format(*one[name]) for one in found)] for name in found[0]]
     rewrite("search.md", "search", table)

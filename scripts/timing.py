@@ -12,16 +12,22 @@ import torch
 Result = TypeVar("Result")
 
 
-def timed(work: Callable[[], Result], repeats: int = 1) -> tuple[float, Result]:
-    """The median seconds, with all that a GPU was asked for done, and the last result."""
+def once(work: Callable[[], Result]) -> tuple[float, Result]:
+    """The seconds, with all that a GPU was asked for done, and the result."""
+    start = time.perf_counter()
+    result = work()
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return time.perf_counter() - start, result
+
+
+def timed(work: Callable[[], Result], repeats: int = 1, seconds: float = 0) -> tuple[float, Result]:
+    """The median of `repeats` runs, or of as many more as fill `seconds`, and the last result."""
     time.sleep(0.3)  # the last library's threads stop spinning
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = work()
-        if torch.cuda.is_initialized():
-            torch.cuda.synchronize()
-        times.append(time.perf_counter() - start)
+    times: list[float] = []
+    while len(times) < repeats or sum(times) < seconds:
+        taken, result = once(work)
+        times.append(taken)
     return median(times), result
 
 
