@@ -69,35 +69,35 @@ class DecisionLog:
     """A later decision on a record overrules an earlier one, which stands again if the later is undone."""
 
     def __init__(self, folder: Path, schema: Schema) -> None:
-        self.schema, self._file = schema, Database(folder)
+        self.schema, self.file = schema, Database(folder)
 
     def add(self, decisions: Sequence[Decision]) -> list[int]:
         """Keep all or none, and return their numbers once they are on disk."""
         if not all(decision.record.has_input for decision in decisions):
             raise InputError("A record without descriptors or text cannot be learnt from.")
         insert = f"INSERT INTO decisions ({COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-        with self._file.writing() as database:
+        with self.file.writing() as database:
             return [database.execute(insert, self._row(one)).lastrowid or 0 for one in decisions]
 
     def undo(self, number: int) -> bool:
-        with self._file.writing() as database:
+        with self.file.writing() as database:
             return database.execute("DELETE FROM decisions WHERE number = ?", [number]).rowcount > 0
 
     def revision(self) -> tuple[int, int]:
         """How many decisions there are, and the last one's number. Any change changes the pair."""
         query = "SELECT (SELECT count(*) FROM decisions), (SELECT max(number) FROM decisions)"
-        rows = self._file.select(query)
+        rows = self.file.select(query)
         return (rows[0][0], rows[0][1] or 0) if rows else (0, 0)
 
     def dates(self) -> list[tuple[int, str]]:
         """The number and date of each decision on this model's target."""
         query = f"SELECT number, made FROM decisions WHERE {_OURS} ORDER BY number"
-        return self._file.select(query, self.schema.fields.target)
+        return self.file.select(query, self.schema.fields.target)
 
     def read(self, first: int = 0) -> list[Decision]:
         """The decisions on this model's target from the number `first` on, oldest first."""
         query = f"SELECT number, {COLUMNS} FROM decisions WHERE {_OURS} AND number >= ? ORDER BY number"
-        found = (self._decision(*row) for row in self._file.select(query, self.schema.fields.target, first))
+        found = (self._decision(*row) for row in self.file.select(query, self.schema.fields.target, first))
         return [decision for decision in found if decision.record.has_input]  # its fields may have gone
 
     def copy_from(self, other: "DecisionLog") -> None:
@@ -108,7 +108,7 @@ class DecisionLog:
     def applied_to(self, records: Iterable[Record]) -> tuple[list[Record], str]:
         """Training records as people corrected them, then those they added; and the last decision's date."""
         decisions, schema, target = self.read(), self.schema, self.schema.fields.target
-        if others := self._file.select(f"SELECT 1 FROM decisions WHERE NOT {_OURS}", target):
+        if others := self.file.select(f"SELECT 1 FROM decisions WHERE NOT {_OURS}", target):
             log.warning("%d corrections are for another target. They are kept, and not used.", len(others))
         decided = standing(decisions)
         if decided:
@@ -133,7 +133,7 @@ class DecisionLog:
 
     def _decision(self, number: int, *row: Any) -> Decision:
         """Read through the model's schema, whose vocabularies may have replaced a concept since."""
-        made, _, id, title, *lists = self._file.verified(number, *row)
+        made, _, id, title, *lists = self.file.verified(number, *row)
         terms, text, accepted, rejected = map(json.loads, lists)
         schema, by_field = self.schema, {name.casefold(): values for name, values in terms.items()}
         terms = {

@@ -214,14 +214,14 @@ def decided(small, tmp_path_factory):
     log.add(
         [Decision(Record(str(n), {"descriptors": ["a" * 700]}, {}, ["b"]), small.schema) for n in range(9)]
     )
-    return log.path.read_bytes(), [decision.record for decision in log.read()]
+    return log.file.path.read_bytes(), [decision.record for decision in log.read()]
 
 
 @seeded
 @given(EDITS)
 def test_damaged_corrections_are_refused_or_read_as_they_were(small, decided, tmp_path, edits):
     log = DecisionLog(tmp_path, small.schema)
-    log.path.write_bytes(edited(decided[0], edits))
+    log.file.path.write_bytes(edited(decided[0], edits))
     with suppress(ModelError):
         assert [decision.record for decision in log.read()] == decided[1]
 
