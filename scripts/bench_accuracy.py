@@ -4,9 +4,7 @@ python scripts/bench_accuracy.py CORPORA
 """
 
 import os
-import resource
 import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean, mean
@@ -18,7 +16,7 @@ from doc_tables import rewrite
 from scipy.sparse import csr_array
 from sklearn.preprocessing import MultiLabelBinarizer
 from tasks import TASKS, Task
-from timing import alone
+from timing import alone, once, peak_gigabytes
 
 from lsinet.evaluation import measures
 from lsinet.evaluation.ranking import Ranking
@@ -50,14 +48,11 @@ def run_lsinet(task: Task, corpora: Path) -> Trial:
     from lsinet.training import train
 
     with TemporaryDirectory() as out:
-        start = time.perf_counter()
-        model = train(task.path(corpora, "train"), out=out, device="cpu", **task.options(corpora))
-        train_seconds = time.perf_counter() - start
-    gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+        data, options = task.path(corpora, "train"), task.options(corpora)
+        train_seconds, model = once(lambda: train(data, out=out, device="cpu", **options))
+    gigabytes = peak_gigabytes()
     test = task.records(corpora, "test")
-    start = time.perf_counter()
-    results = model.suggest(test, PLACES)
-    suggest_seconds = time.perf_counter() - start
+    suggest_seconds, results = once(lambda: model.suggest(test, PLACES))
 
     ids, (_, truth) = label_matrices(task, [{task.target: model.classes.ids}], test)
     numbers, found = (
@@ -85,20 +80,21 @@ def run_peer(task: Task, corpora: Path, name: str) -> Trial:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     fit = peers.fit_omikuji if name.startswith("Omikuji") else peers.fit_svc
     test = task.records(corpora, "test")
-    start = time.perf_counter()
-    records = task.records(corpora, "train")
-    features = peers.Features(task, task.descriptor_names(corpora), name.endswith("rich"))
-    matrix, (_, (labels, truth)) = features(records, fit=True), label_matrices(task, records, test)
-    rank = fit(matrix, labels)
-    trained = time.perf_counter()
-    ranking = Ranking(*rank(features(test)), truth)
-    suggested = time.perf_counter()
 
-    held = np.random.default_rng(0).random(len(records)) < 0.1
+    def train() -> tuple[peers.Features, csr_array, csr_array, csr_array, peers.Ranker]:
+        records = task.records(corpora, "train")
+        features = peers.Features(task, task.descriptor_names(corpora), name.endswith("rich"))
+        matrix, (_, (labels, truth)) = features(records, fit=True), label_matrices(task, records, test)
+        return features, matrix, labels, truth, fit(matrix, labels)
+
+    train_seconds, (features, matrix, labels, truth, rank) = once(train)
+    suggest_seconds, ranking = once(lambda: Ranking(*rank(features(test)), truth))
+
+    held = np.random.default_rng(0).random(matrix.shape[0]) < 0.1
     tenth = Ranking(*fit(matrix[~held], labels[~held])(matrix[held]), labels[held])
     thresholds = np.quantile(tenth.scores[:, 1:], np.linspace(0.6, 1, 201))
     best = max(thresholds, key=lambda value: score(tenth, peers.assign(tenth.scores, value))["micro_f1"])
-    return Trial(score(ranking, peers.assign(ranking.scores, best)), trained - start, suggested - trained)
+    return Trial(score(ranking, peers.assign(ranking.scores, best)), train_seconds, suggest_seconds)
 
 
 def write_tables(trials: dict[str, dict[str, Trial]]) -> None:

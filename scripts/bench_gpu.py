@@ -6,11 +6,9 @@ python scripts/bench_gpu.py
 
 import subprocess
 import sys
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import generated
 import torch
@@ -32,6 +30,7 @@ from lsinet.training.corpus import Corpus
 from lsinet.training.run import Run
 
 RANK = 300
+CPU = torch.device("cpu")
 
 
 def corpus_of(size: tuple[int, int]) -> Corpus:
@@ -49,15 +48,15 @@ def fit(corpus: Corpus, device: torch.device) -> Model:
 
 
 def row(work: str, ours: float, rival: str, theirs: float, check: str = "") -> list[str]:
-    print(
-        found := [work, f"{ours:.3f}", rival, f"{theirs:.2f}", f"{theirs / ours:.1f}×", check],
-        file=sys.stderr,
-    )
+    found = [work, f"{ours:.3f}", rival, f"{theirs:.2f}", f"{theirs / ours:.1f}×", check]
+    print(*found, sep=" | ", file=sys.stderr)
     return found
 
 
-def against_two_cores(work: str, run: Callable[[torch.device], Any], gpu: torch.device) -> list[str]:
-    return row(work, timed(partial(run, gpu), 3)[0], "Two cores", timed(partial(run, torch.device("cpu")))[0])
+def training(corpus: Corpus, gpu: torch.device) -> list[str]:
+    (ours, on_gpu), (theirs, on_cpu) = timed(partial(fit, corpus, gpu), 3), timed(partial(fit, corpus, CPU))
+    scores = " against ".join(f"{model.evaluate()['micro_f1']:.3f}" for model in (on_gpu, on_cpu))
+    return row(f"Training, {len(corpus.store):,} records", ours, "Two cores", theirs, f"Micro-F1 {scores}")
 
 
 def svd(corpus: Corpus, gpu: torch.device) -> list[str]:
@@ -67,41 +66,34 @@ def svd(corpus: Corpus, gpu: torch.device) -> list[str]:
     ours, layer = timed(partial(LSI(RANK).fit, matrix), 3)
     wanted = (rows @ layer.basis).square().sum()
     for iterations in range(4, 20):
-        if (
-            share := (rows @ torch.svd_lowrank(matrix, RANK + 10, iterations)[2][:, :RANK]).square().sum()
-            / wanted
-        ) >= 0.999:
+        basis = torch.svd_lowrank(matrix, RANK + 10, iterations)[2][:, :RANK]
+        if (share := (rows @ basis).square().sum() / wanted) >= 0.999:
             break
     layouts = matrix, matrix.to_sparse_coo()
-    theirs = min(timed(partial(torch.svd_lowrank, one, RANK + 10, iterations), 3)[0] for one in layouts)
+    theirs = min(timed(partial(torch.svd_lowrank, one, RANK + 10, iterations))[0] for one in layouts)
     work = f"SVD, {len(rows):,} × {rows.width:,}, k = {RANK}"
-    return row(work, ours, f"`svd_lowrank(q=k+10, niter={iterations})`", theirs, f"Its energy is {share:.2%}")
+    return row(work, ours, f"`svd_lowrank(q=k+10, niter={iterations})`", theirs, f"Its energy {share:.2%}")
+
+
+def neighbours(gpu: torch.device) -> list[str]:
+    queries, keys = (normalize(torch.randn(count, 128)) for count in (8000, 900_000))
+    ours, theirs = timed(partial(nearest, queries, keys.to(gpu)), 3), timed(partial(nearest, queries, keys))
+    return row("Neighbours, 8,000 × 900,000 × 128", ours[0], "Two cores", theirs[0])
+
+
+def curves(corpus: Corpus, gpu: torch.device) -> list[str]:
+    closeness = partial(Closeness.of, corpus.inputs.terms[:10_000], corpus.inputs.terms[-100_000:])
+    ours, theirs = timed(partial(closeness, gpu), 3), timed(partial(closeness, CPU))
+    return row("Background curves, 10,000 × 100,000", ours[0], "Two cores", theirs[0])
 
 
 def main(gpu: torch.device) -> None:
+    print(torch.cuda.get_device_name(), torch.cpu.get_capabilities().get("cpu_name"), torch.__version__)
     small, large = corpus_of(generated.TIB), corpus_of(generated.TEN_TIMES)
     torch.set_num_threads(2)
     fit(small, gpu)  # CUDA loads its libraries once
-    table = [["Work", "GPU, s", "Against", "Seconds", "Ratio", "Check"]]
-    table += [svd(small, gpu), svd(large, gpu)]
-
-    queries, keys = (normalize(torch.randn(count, 128)) for count in (8000, 900_000))
-    placed = {"cpu": keys, "cuda": keys.to(gpu)}
-    table.append(
-        against_two_cores(
-            "Neighbours, 8,000 × 900,000 × 128", lambda on: nearest(queries, placed[on.type]), gpu
-        )
-    )
-    closeness = partial(Closeness.of, large.inputs.terms[:10_000], large.inputs.terms[-100_000:])
-    table.append(against_two_cores("Background curves, 10,000 × 100,000", closeness, gpu))
-    for corpus in (small, large):
-        ours, on_gpu = timed(partial(fit, corpus, gpu), 3)
-        theirs, on_cpu = timed(partial(fit, corpus, torch.device("cpu")))
-        scores = " against ".join(f"{model.evaluate()['micro_f1']:.3f}" for model in (on_gpu, on_cpu))
-        table.append(
-            row(f"Training, {len(corpus.store):,} records", ours, "Two cores", theirs, f"F1 {scores}")
-        )
-    print(torch.cuda.get_device_name(), torch.cpu.get_capabilities().get("cpu_name"), torch.__version__)
+    table = [["Work", "GPU, s", "Against", "Seconds", "Ratio", "Check"], training(large, gpu)]
+    table += [training(small, gpu), svd(large, gpu), svd(small, gpu), neighbours(gpu), curves(large, gpu)]
     rewrite("benchmarks.md", "gpu", table)
 
 

@@ -3,7 +3,6 @@
 python scripts/bench_growth.py
 """
 
-import resource
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,7 +10,7 @@ from typing import Any
 
 import generated
 from doc_tables import rewrite
-from timing import alone, timed
+from timing import alone, peak_gigabytes, timed
 
 
 def train(options: dict[str, Any]) -> tuple[float, float, float]:
@@ -20,7 +19,7 @@ def train(options: dict[str, Any]) -> tuple[float, float, float]:
 
     with TemporaryDirectory() as out:
         seconds, model = timed(partial(train, out=out, device="cpu", **options))
-    gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    gigabytes = peak_gigabytes()
     return seconds, gigabytes, model.evaluate()["micro_f1"]
 
 

@@ -1,5 +1,6 @@
 """How the benchmarks take a time."""
 
+import resource
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -29,6 +30,11 @@ def timed(work: Callable[[], Result], repeats: int = 1, seconds: float = 0) -> t
         taken, result = once(work)
         times.append(taken)
     return median(times), result
+
+
+def peak_gigabytes() -> float:
+    """Of this process, on Linux."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
 
 
 def alone(work: Callable[..., Result], *arguments: Any) -> Result:

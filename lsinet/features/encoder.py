@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from lsinet.config import EncoderConfig
-from lsinet.errors import ConfigError
+from lsinet.errors import ConfigError, missing_extra
 from lsinet.features.ragged import numbered, row_numbers
 from lsinet.features.tokens import name_of
 from lsinet.nn.device import block_rows
@@ -28,9 +28,7 @@ class Encoder:
             from sentence_transformers import SentenceTransformer
             from transformers.utils.logging import disable_progress_bar
         except ImportError:
-            raise ConfigError(
-                'An encoder needs the extra lsinet[encoder]: in the checkout, run pip install ".[encoder]".'
-            ) from None
+            raise missing_extra("An encoder", "encoder") from None
         disable_progress_bar()
         folder = Path(model)
         pinned = None if folder.is_dir() else revision or None

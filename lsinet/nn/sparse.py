@@ -55,9 +55,8 @@ class Rows:
     def device(self) -> torch.device:
         return self.values.device
 
-    def to(self, device: torch.device | str, **options: Any) -> "Rows":
-        parts = (part.to(device, **options) for part in (self.starts, self.columns, self.values))
-        return Rows(next(parts), next(parts), next(parts), self.width)
+    def to(self, device: torch.device | str) -> "Rows":
+        return Rows(self.starts.to(device), self.columns.to(device), self.values.to(device), self.width)
 
     def __matmul__(self, dense: Tensor) -> Tensor:
         """`embedding_bag` is torch's fastest product on a CPU. On a GPU it would wait for the longest row."""

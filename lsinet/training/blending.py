@@ -47,7 +47,8 @@ def fit_blend(blend: Blend, candidates: Candidates, hits: np.ndarray) -> Tensor:
             part.index_select(0, rows).unflatten(0, (MEMBERS, -1)) for part in columns
         )
         optimiser.zero_grad()
-        functional.binary_cross_entropy_with_logits(blend.logits(*inputs), wanted, weights).backward()
+        with torch.autograd.set_multithreading_enabled(False):  # a graph is captured from one thread
+            functional.binary_cross_entropy_with_logits(blend.logits(*inputs), wanted, weights).backward()
         optimiser.step()
 
     peaks = torch.tensor([2 * RATE, RATE], device=device)

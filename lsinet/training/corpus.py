@@ -20,8 +20,6 @@ from lsinet.records import Record
 from lsinet.schema import Schema
 from lsinet.training.context import ContextVectors
 
-_AT_ONCE = 1 << 21  # entries, as `bincount` copies what it is given to 64 bits
-
 
 @dataclass
 class Corpus:
@@ -77,13 +75,15 @@ class Corpus:
             vectoriser, store, vectoriser.inputs(tokens, own), terms[count:unnamed], terms[unnamed:], named
         )
 
-    def as_if_new(self, rows: np.ndarray) -> Inputs:
-        """Records without the terms that the model would lack without them, as it does a new record's."""
+    def as_if_new(self, rows: np.ndarray, examples: np.ndarray) -> Inputs:
+        """Records without the terms that the model would lack without them, as it does a new record's.
+
+        `examples` counts the records and names that have each term.
+        """
         inputs, kinds = self.inputs[rows], self.vectoriser.tfidf.kinds
-        terms, everything = inputs.terms, (self.inputs.terms, self.background, self.names)
-        runs = [one.indices[at : at + _AT_ONCE] for one in everything for at in range(0, one.nnz, _AT_ONCE)]
-        records = sum(
-            (np.bincount(run, minlength=terms.shape[1]) for run in runs), np.zeros(terms.shape[1], int)
+        terms, records = (
+            inputs.terms,
+            examples + np.bincount(self.background.indices, minlength=len(examples)),
         )
         own = np.zeros(terms.shape[1], bool)
         own[: len(kinds)] = records[: len(kinds)] <= 1 + (kinds == KINDS.index(PAIR))

@@ -27,9 +27,9 @@ class Heads:
     def assemble(self, module: LSINet, records: np.ndarray) -> Classifier:
         """A classifier that knows only these records. Its blend is still to be fitted."""
         examples, device, classes = self.examples, module.device, self.examples.labels.width
-        classifier = Classifier(
-            self.config, module.lsi.basis.shape[1], classes, self._candidates, bool(self.teaching)
-        ).to(device)
+        with device:
+            dimensions = module.lsi.basis.shape[1]
+            classifier = Classifier(self.config, dimensions, classes, self._candidates, bool(self.teaching))
         classifier.lsi, classifier.network = module.lsi, module.network
         rows = examples.with_names(records)
         own = rows[: len(records)]

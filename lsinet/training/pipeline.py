@@ -34,13 +34,14 @@ def fit(corpus: Corpus, config: Config, run: Run, teaching: SelfTraining | None)
         log.warning("The data has only %d neighbours; %d were asked for.", keys, config.knn.neighbours)
     lsi, examples = fit_lsi(corpus, config, run), Examples.of(corpus, run.device)
     heads = Heads(corpus, examples, config, teaching)
+    frequencies = examples.terms.columns.bincount(minlength=terms).cpu().numpy()
 
     sets, found, shares = held_out_sets(store.works, config.held_out, run.seed), [], []
     for number, held in enumerate(sets, 1):
         rows = np.setdiff1d(everything, held, assume_unique=True)
         stage = "network" if len(sets) == 1 else f"fold-{number}"
         module, share = train_network(lsi, examples, rows, config, run, stage, held)
-        found.append(heads.assemble(module, rows).candidates(corpus.as_if_new(held)))
+        found.append(heads.assemble(module, rows).candidates(corpus.as_if_new(held, frequencies)))
         shares.append(share)
     if len(sets) == 1:
         catch_up(module, rows, sets[0], run)

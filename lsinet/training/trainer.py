@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import torch
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.plugins.environments import LightningEnvironment
@@ -35,7 +36,8 @@ def fit(
 ) -> int:
     """Returns the number of epochs that it took. Checkpoints go to `path`, from the first process alone."""
     device = module.device
-    with _quietly():
+    # Handing each backward pass to a GPU's own thread takes longer than the pass.
+    with _quietly(), torch.autograd.set_multithreading_enabled(False):
         trainer = Trainer(
             accelerator=device.type,
             devices=1 if device.index is None else [device.index],
