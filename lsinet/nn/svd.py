@@ -9,6 +9,7 @@ from lsinet.nn.device import block_rows
 from lsinet.nn.sparse import Rows
 
 SPARE = 10  # columns beyond those asked for, which speed up convergence
+CANCELLED = 1e-4  # of a squared length: with less left, float32 has too few digits
 PANEL = 80  # columns
 MILD = 1e-3  # columns whose singular values are within this ratio can be worked on in float32
 
@@ -55,8 +56,9 @@ def tuned(records: Rows, rank: int, iterations: int) -> tuple[Tensor, Tensor]:
 
 def _orthonormal(columns: Tensor) -> tuple[Tensor, Tensor]:
     """What turns the columns into their left singular vectors (null ones into 0), and the values."""
-    squares, turn = torch.linalg.eigh(_inner(columns, columns))
-    if squares[0] <= squares[-1] * MILD**2:
+    squares, turn = torch.linalg.eigh(gram := _inner(columns, columns))
+    # Rounding errors go with the columns' lengths, so float32 fails only where long columns cancel out.
+    if (squares <= gram.diagonal() @ turn.square() * CANCELLED).any():
         squares, turn = torch.linalg.eigh(_inner(columns, columns, torch.float64))
     lengths = squares.flip(0).clamp_min(0).sqrt()
     return (turn.flip(1) * torch.where(lengths > lengths[0] * 1e-7, 1 / lengths, 0)).float(), lengths
