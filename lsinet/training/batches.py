@@ -20,7 +20,7 @@ ALL_CLASSES_UP_TO = 4096
 NEGATIVES = 1000  # beyond that, a batch is scored on its own classes and about this many others
 ENOUGH = 50_000_000  # terms seen: long texts teach as much in fewer epochs
 USUAL_SIZE = 512
-GPU_STEPS = 100  # in an epoch at most, as starting a small step takes a GPU longer than doing it
+GPU_STEPS = 200  # in an epoch at most, as starting a small step takes a GPU longer than doing it
 
 
 class Batch(NamedTuple):
