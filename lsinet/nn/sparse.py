@@ -36,17 +36,17 @@ class Rows:
 
     @classmethod
     def of_tensor(cls, matrix: Tensor) -> "Rows":
-        matrix = matrix.to_sparse_csr()
-        return cls(matrix.crow_indices().int(), matrix.col_indices().int(), matrix.values(), matrix.shape[1])
+        """Of any layout. By way of COO, whose indices nothing follows before `as_rows` has checked them."""
+        entries = matrix.to_sparse_coo().coalesce()
+        row, column = entries.indices()
+        starts = torch.searchsorted(row, torch.arange(len(matrix) + 1, device=row.device), out_int32=True)
+        return cls(starts, column.clamp(-1, 2**31 - 1).int(), entries.values().float(), matrix.shape[1])
 
     @classmethod
     def counting(cls, rows: Tensor, columns: Tensor, height: int, width: int) -> "Rows":
         """How often each row and column occur together."""
-        cells = cell_numbers(rows, columns, height, width).sort(stable=True).values
-        cells, counts = cells.unique_consecutive(return_counts=True)
-        firsts = torch.arange(height + 1, dtype=cells.dtype, device=cells.device) * width
-        starts = torch.searchsorted(cells, firsts, out_int32=True)
-        return cls(starts, (cells % width).int(), counts.float(), width)
+        columns, counts, starts, _ = distinct_cells(rows, columns, height, width)
+        return cls(starts.int(), columns.int(), counts.float(), width)
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -157,6 +157,14 @@ def cell_numbers(rows: Tensor, columns: Tensor, height: int, width: int) -> Tens
     return torch.add(columns.to(kind), rows.to(kind), alpha=width)
 
 
+def distinct_cells(rows: Tensor, columns: Tensor, height: int, width: int) -> tuple[Tensor, ...]:
+    """Each row's distinct columns, their counts, where each row starts, and the entries' order."""
+    cells, order = cell_numbers(rows, columns, height, width).sort(stable=True)
+    cells, counts = cells.unique_consecutive(return_counts=True)
+    firsts = torch.arange(height + 1, dtype=cells.dtype, device=cells.device) * width
+    return (cells % width).long(), counts, torch.searchsorted(cells, firsts), order
+
+
 def as_rows(matrix: Any) -> Rows:
     """Any SciPy, NumPy or torch matrix, where it is, and checked: an index out of range would crash."""
     if isinstance(matrix, Rows):
@@ -164,13 +172,7 @@ def as_rows(matrix: Any) -> Rows:
     matrix = matrix.detach() if isinstance(matrix, Tensor) else csr_array(matrix, dtype=np.float32)
     if matrix.ndim != 2:
         raise InputError("The matrix must be records × terms.")
-    if isinstance(matrix, Tensor):
-        entries = matrix.to_sparse_coo().coalesce()
-        row, column = entries.indices()
-        starts = torch.searchsorted(row, torch.arange(len(matrix) + 1, device=row.device), out_int32=True)
-        found = Rows(starts, column.clamp(-1, 2**31 - 1).int(), entries.values().float(), matrix.shape[1])
-    else:
-        found = Rows.of(matrix)
+    found = Rows.of_tensor(matrix) if isinstance(matrix, Tensor) else Rows.of(matrix)
     if len(found.values):
         lowest, highest = found.columns.aminmax()
         if lowest < 0 or highest >= found.width or found.starts[-1] - found.starts[0] != len(found.values):

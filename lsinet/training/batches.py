@@ -12,7 +12,7 @@ from torch import Tensor
 
 from lsinet.config import NetworkConfig
 from lsinet.nn.device import block_rows
-from lsinet.nn.sparse import Rows, cell_numbers, starts_of
+from lsinet.nn.sparse import Rows, distinct_cells, starts_of
 from lsinet.training.adagrad import Touched
 from lsinet.training.dropout import survives
 
@@ -103,8 +103,8 @@ class _Cut:
 
     def touched(self, terms: Rows) -> list[Touched]:
         row = terms.row_numbers()
-        term, counts, firsts, order = self._distinct(
-            self.batch.index_select(0, row), terms.columns, terms.width
+        term, counts, firsts, order = distinct_cells(
+            self.batch.index_select(0, row), terms.columns, self.count, terms.width
         )
         record = self.place.index_select(0, row.index_select(0, order))
         by_term = Rows(starts_of(counts), record, terms.values.index_select(0, order), 0).split(firsts)
@@ -124,20 +124,12 @@ class _Cut:
         row = labels.row_numbers()
         batch = self.batch[row]
         drawn_for = torch.arange(self.count, device=row.device).repeat_interleave(NEGATIVES)
-        classes, counts, firsts, order = self._distinct(
-            torch.cat([batch, drawn_for]), torch.cat([labels.columns, others.flatten()]), labels.width
-        )
+        batches, columns = torch.cat([batch, drawn_for]), torch.cat([labels.columns, others.flatten()])
+        classes, counts, firsts, order = distinct_cells(batches, columns, self.count, labels.width)
         slot = torch.empty_like(order).scatter_(0, order, torch.repeat_interleave(counts))[: len(row)]
         cells = self.own_place[row] * firsts.diff()[batch] + slot - firsts[batch]
         true = (own.columns for own in self.own(replace(labels, columns=cells)))
         return list(zip(true, _pieces(classes, firsts), _pieces(weights[classes], firsts), strict=True))
-
-    def _distinct(self, batch: Tensor, columns: Tensor, width: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Each batch's distinct columns, their counts, where each batch starts, and the entries' order."""
-        cells, order = cell_numbers(batch, columns, self.count, width).sort(stable=True)
-        cells, counts = cells.unique_consecutive(return_counts=True)
-        firsts = torch.arange(self.count + 1, dtype=cells.dtype, device=cells.device) * width
-        return (cells % width).long(), counts, torch.searchsorted(cells, firsts), order
 
 
 def _pieces(values: Tensor, bounds: Tensor) -> list[Tensor]:
