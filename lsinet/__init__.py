@@ -6,6 +6,9 @@ from typing import Any
 
 # Without huge pages, page faults on torch's large temporaries cost as much as the products themselves.
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+# Threads that spin long for each other make torch many times slower once another program wants a core.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 # Imported on first use, so that `lsinet --help` does not wait for torch.
 _HOMES = {

@@ -6,6 +6,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from lsinet.memory import no_cycle_collection
 from lsinet.model.batching import BATCH_TEXT, batches
 from lsinet.records import Record
@@ -62,3 +64,14 @@ def test_the_collector_is_on_again_after_nested_pauses():
 def test_long_texts_make_short_batches():
     records = [Record("r", text={"text": "x" * (BATCH_TEXT // 2)})] * 5
     assert list(map(len, batches(records))) == [2, 2, 1]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there does torch run on GNU OpenMP")
+@pytest.mark.parametrize(("policy", "spins"), [(None, "1000"), ("passive", "0")])
+def test_idle_threads_soon_give_up_their_core_unless_told_otherwise(monkeypatch, policy, spins):
+    monkeypatch.delenv("GOMP_SPINCOUNT", raising=False)
+    monkeypatch.delenv("OMP_WAIT_POLICY", raising=False)
+    if policy:
+        monkeypatch.setenv("OMP_WAIT_POLICY", policy)
+    monkeypatch.setenv("OMP_DISPLAY_ENV", "verbose")
+    assert f"GOMP_SPINCOUNT = '{spins}'" in python("import lsinet, torch").stderr
