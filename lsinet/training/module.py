@@ -20,6 +20,7 @@ from lsinet.nn.lsi import LSI, unit_length
 from lsinet.nn.neighbours import top_k
 from lsinet.nn.sparse import Rows
 from lsinet.nn.transformation import TransformationNetwork
+from lsinet.training import loss
 from lsinet.training.adagrad import RowAdagrad
 from lsinet.training.batches import ALL_CLASSES_UP_TO, Batch, Batches
 from lsinet.training.dropout import survives
@@ -84,10 +85,10 @@ class LSINet(LightningModule):
         return torch.optim.Adam(self.parameters(), self.rate, betas=(0.9, 0.99), fused=True)
 
     def configure_callbacks(self) -> list[Callback]:
-        loss, patience = f"{self.stage}/held_out_loss", self.config.network.patience
-        return (
-            [EarlyStopping(loss, patience=patience, check_on_train_epoch_end=False)] if self.watched else []
-        )
+        if not self.watched:
+            return []
+        watched, patience = f"{self.stage}/held_out_loss", self.config.network.patience
+        return [EarlyStopping(watched, patience=patience, check_on_train_epoch_end=False)]
 
     def train_dataloader(self) -> "_Epochs":
         return _Epochs(self)
@@ -110,8 +111,8 @@ class LSINet(LightningModule):
         precision = training_precision(self.device) if len(bias) > 100 else torch.float32
         logits = functional.linear(hidden.to(precision), weight.to(precision), bias.to(precision))
         if self.global_step % LOG_EVERY == 0 and self.logger:
-            self._losses[self.global_step] = _loss(logits.detach().float(), batch.true, batch.weights)
-        self.manual_backward(logits, _gradient(logits.detach(), batch.true, batch.weights))
+            self._losses[self.global_step] = loss.value(logits.detach().float(), batch.true, batch.weights)
+        self.manual_backward(logits, loss.gradient(logits.detach(), batch.true, batch.weights))
         self._undo_averaging()
         optimiser.step()
 
@@ -173,7 +174,7 @@ class LSINet(LightningModule):
         best, classes = top_k(logits, 20)
         ranking = Ranking(classes.cpu().numpy(), best.sigmoid().cpu().numpy(), labels.scipy())
         scores = measures.scores(ranking, Rule(0.5).assign(ranking.classes, ranking.scores), labels.width)
-        found = {name: scores[name] for name in RATES} | {"loss": float(_loss(logits, labels.cells()))}
+        found = {name: scores[name] for name in RATES} | {"loss": float(loss.value(logits, labels.cells()))}
         self.log_dict(
             {f"{self.stage}/held_out_{name}": value for name, value in found.items()}, batch_size=len(logits)
         )
@@ -193,20 +194,3 @@ class _Epochs:
         yield from module.batches.epoch(
             (module.seed, module.global_step), trainer.global_rank, trainer.world_size
         )
-
-
-def _loss(logits: Tensor, true: Tensor, weights: Tensor | None = None) -> Tensor:
-    """The cross-entropy of a mean record."""
-    if_false = functional.softplus(logits)
-    if weights is not None:
-        if_false *= weights
-    at_true = functional.softplus(-logits.view(-1)[true]) - if_false.view(-1)[true]
-    return (if_false.sum() + at_true.sum()) / len(logits)
-
-
-def _gradient(logits: Tensor, true: Tensor, weights: Tensor | None) -> Tensor:
-    """The summed cross-entropy's is sigmoid - target, a tenth of the work of the loss itself."""
-    gradient = logits.sigmoid()
-    if weights is not None:
-        gradient *= weights.to(gradient.dtype)
-    return gradient.put_(true, logits.take(true).neg_().sigmoid_().neg_())
