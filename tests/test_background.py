@@ -141,6 +141,15 @@ def test_a_quick_trial_agrees_with_a_whole_training(records, monkeypatch):
     assert (quick == whole).all()
 
 
+def test_a_quick_trial_chooses_its_dimensions_as_a_training_does(records):
+    def hits(dimensions):
+        config = load_config(PAPER, {"lsi.dimensions": dimensions})
+        trials = Trials(Study.read(records[:200], records[200:250], config, **FIELDS))
+        return trials.hits(np.arange(150), np.arange(50), np.arange(150, 200), 0).tolist()
+
+    assert hits(0) == hits(128)
+
+
 @pytest.mark.parametrize("settings", [{"network.enabled": True}, {"blend.linear": True}, {"lsi.sample": 50}])
 def test_other_models_are_trained_in_full(records, settings):
     assert not Trials(

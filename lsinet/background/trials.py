@@ -67,8 +67,9 @@ class Trials:
         )
         if not terms.nnz:
             return np.zeros(len(held), bool)
-        lsi = LSI(config.lsi.dimensions, config.lsi.solver, config.lsi.iterations, seed).to(device).fit(terms)
         classes = self._labels.shape[1]
+        size = config.lsi.size(len(rows), classes)
+        lsi = LSI(size, config.lsi.solver, config.lsi.iterations, seed).to(device).fit(terms)
         knn = CosineKNN(config.knn, classes).to(device)
         knn.fit(lsi(terms[: len(rows)]), Rows.of(self._labels[rows]).to(device), self.fingerprints[0][rows])
         blocks = lsi(tfidf.transform(tokens.take(held))).split(block_rows(classes, device))
