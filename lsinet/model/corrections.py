@@ -9,13 +9,14 @@ import torch
 from torch import Tensor
 
 from lsinet.features.vectoriser import Vectoriser
-from lsinet.model.decisions import Decision, DecisionLog, Identity, identity, standing
+from lsinet.model.decisions import Decision, DecisionLog, Identity, for_decisions, identity, standing
 from lsinet.model.store import Store
 from lsinet.nn.classifier import Classifier
 from lsinet.nn.lsi import unit_length
 from lsinet.nn.sparse import Rows
 from lsinet.readers.values import Identifiers
 from lsinet.records import Record
+from lsinet.schema import Schema
 from lsinet.suggestions import Result, Suggestion
 
 
@@ -49,7 +50,8 @@ class Corrections:
         """Only decisions that are new are read and embedded."""
         if (revision := log.revision()) == self.revision:
             return self
-        dates, known = log.dates(), dict(self.known)
+        # One that came in just now must wait: were it undone, the revision would be this one again.
+        dates, known = [date for date in log.dates() if date[0] <= revision[1]], dict(self.known)
         first = min((date[0] for date in dates if date not in known), default=0)
         if new := log.read(first) if first else []:
             vectors = self.embed([decision.record for decision in new]).cpu().numpy()
@@ -108,13 +110,17 @@ class Corrections:
     def spelt(self, values: Iterable[str]) -> list[str]:
         """What a person's classes count as, each once, and spelt as the model does where it has them."""
         classes = self.vectoriser.classes
-        schema = classes.schema
+        schema = self._schema
         names = Identifiers(schema, schema.fields.target or "", is_target=True).read(list(values))
         known = (classes.numbers.get(classes.key(name)) for name in names)
         return [
             self.new.get(classes.key(name), name) if number is None else classes.ids[number]
             for name, number in zip(names, known, strict=True)
         ]
+
+    @cached_property
+    def _schema(self) -> Schema:
+        return for_decisions(self.vectoriser.classes.schema)
 
     def number(self, name: str) -> int:
         """A class's place in `ids`, or -1."""

@@ -65,11 +65,19 @@ def standing(decisions: Iterable[Decision]) -> dict[Identity, Decision]:
     return found
 
 
+def for_decisions(schema: Schema) -> Schema:
+    """People decide on rolled-up classes. Where the table lists one of those in turn, it goes no further."""
+    mapping, target = schema.roll_up.mapping, schema.fields.target
+    broad = {schema.key(target, name) for name in set().union(*mapping.values())}
+    narrow = {key: names for key, names in mapping.items() if key not in broad}
+    return replace(schema, roll_up=replace(schema.roll_up, mapping=narrow))
+
+
 class DecisionLog:
     """A later decision on a record overrules an earlier one, which stands again if the later is undone."""
 
     def __init__(self, folder: Path, schema: Schema) -> None:
-        self.schema, self.file = schema, Database(folder)
+        self.schema, self.file = for_decisions(schema), Database(folder)
 
     def add(self, decisions: Sequence[Decision]) -> list[int]:
         """Keep all or none, and return their numbers once they are on disk."""
@@ -101,9 +109,12 @@ class DecisionLog:
         return [decision for decision in found if decision.record.has_input]  # its fields may have gone
 
     def copy_from(self, other: "DecisionLog") -> None:
-        here = {(one.made, one.identity) for one in self.read()}
-        if missing := [one for one in other.read() if (one.made, one.identity) not in here]:
-            self.add(missing)
+        """Not what a later decision here overrules: added after that one, it would stand in its place."""
+        here, there = ({(one.made, one.identity): one for one in each.read()} for each in (self, other))
+        own = {identity: made for made, identity in here if (made, identity) not in there}
+        missing = (one for key, one in there.items() if key not in here)
+        if newer := [one for one in missing if one.made > own.get(one.identity, "")]:
+            self.add(newer)
 
     def applied_to(self, records: Iterable[Record]) -> tuple[list[Record], str]:
         """Training records as people corrected them, then those they added; and the last decision's date."""

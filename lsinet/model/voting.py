@@ -13,7 +13,7 @@ from torch import Tensor
 from lsinet.features.terms import WORD, descriptor_term
 from lsinet.features.words import words
 from lsinet.model.corrections import Corrections
-from lsinet.model.decisions import Decision
+from lsinet.model.decisions import Decision, standing
 from lsinet.nn.classifier import Place
 from lsinet.nn.knn import SHARPNESS
 from lsinet.nn.lsi import unit_length
@@ -181,7 +181,8 @@ class Vote:
     @cached_property
     def _learnt_from_decisions(self) -> set[int]:
         corrections = self.corrections
-        trained_on = (decision for decision, _ in corrections.known.values() if not self._is_news(decision))
+        earlier = (one for one, _ in corrections.known.values() if one.made <= corrections.trained_until)
+        trained_on = standing(earlier).values()
         uses = Counter(corrections.number(name) for one in trained_on for name in one.record.targets)
         records = self.classifier.counts[:, 0].tolist()
         return {

@@ -151,3 +151,39 @@ def test_files_can_be_read_by_whoever_can_read_the_folders_other_files(small_fol
     (tmp_path / "plain").touch()
     modes = {path.stat().st_mode for path in small_folder.glob("[mt]*")}
     assert modes == {(tmp_path / "plain").stat().st_mode}
+
+
+def accepted(model, record):
+    return [one["id"] for one in model.suggest([record])[0]["suggestions"] if one.get("accepted")]
+
+
+def test_a_save_puts_no_older_decision_over_the_folders_newer_one(folder, shelf, tmp_path):
+    here, there = (lsinet.load(place, "cpu") for place in (folder, shutil.copytree(folder, tmp_path / "n")))
+    here.learn([record | {"classes": ["older"]} for record in shelf[:2]])
+    there.learn([shelf[0] | {"classes": ["newer"]}])
+    here.save(tmp_path / "n")
+    assert [accepted(there, record) for record in shelf[:2]] == [["newer"], ["older"]]
+
+
+def test_a_decision_made_amid_a_reading_can_be_undone(folder, shelf, monkeypatch):
+    reader, writer = (lsinet.load(folder, "cpu") for _ in range(2))
+    writer.learn([shelf[0]])
+    dates = reader.decisions.dates
+    with monkeypatch.context() as patch:
+        patch.setattr(reader.decisions, "dates", lambda: writer.learn([shelf[1]]) and dates())
+        assert accepted(reader, shelf[0])
+    assert writer.decisions.undo(2) and not accepted(reader, shelf[1])
+
+
+def test_a_decided_class_is_rolled_up_once(train, shelf, tmp_path):
+    model = train(shelf, roll_up={"004": "330", "330": "300"}, config="zelikovitz", out=tmp_path)
+    model.learn([shelf[0]])
+    assert accepted(model, shelf[0]) == model.corrections.spelt(["004", "330"]) == ["330"]
+
+
+def test_a_record_decided_twice_is_one_record_of_its_class(train, folder, shelf):
+    data = [shelf[0] | {"classes": ["rare"]}, *shelf[1:]]
+    decided = [shelf[1] | {"classes": ["rare", "new"]}]
+    lsinet.load(folder, "cpu").learn(decided * 2)
+    model = train(data, config="zelikovitz", out=folder)
+    assert model.vote._learnt_from_decisions == {model.classes.ids.index("new")}
