@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from lsinet.features.vectoriser import Vectoriser
-from lsinet.model.decisions import Decision, DecisionLog, Identity, for_decisions, identity, standing
+from lsinet.model.decisions import Decision, DecisionLog, Standing, for_decisions
+from lsinet.model.identity import Identity
 from lsinet.model.store import Store
 from lsinet.nn.classifier import Classifier
 from lsinet.nn.lsi import unit_length
@@ -34,8 +35,8 @@ class Corrections:
 
     def __post_init__(self) -> None:
         classes = self.vectoriser.classes
-        self.decided = standing(decision for decision, _ in self.known.values())
-        self.decisions = list(self.decided.values())
+        self.decided = Standing(decision for decision, _ in self.known.values())
+        self.decisions = list(self.decided.last.values())
         self.by_input: dict[bytes, list[Decision]] = {}  # oldest first
         for decision in self.decisions:
             self.by_input.setdefault(decision.identity.digest, []).append(decision)
@@ -86,11 +87,11 @@ class Corrections:
         return found
 
     def identity(self, record: Record) -> Identity:
-        return identity(record, self.vectoriser.classes.schema)
+        return Identity.of(record, self.vectoriser.classes.schema)
 
     def on(self, record: Record) -> Decision | None:
         """What a person decided on this very record."""
-        return self.decided.get(self.identity(record)) if self.decided else None
+        return self.decided.on(self.identity(record)) if self.decisions else None
 
     def mark(self, record: Record, result: Result) -> None:
         """On a decided record the person assigns, not the model's rule."""
@@ -104,7 +105,7 @@ class Corrections:
 
     def works_among(self, records: Sequence[Record]) -> np.ndarray:
         """Whether each record has the title and input of a decided one."""
-        works = {identity.work for identity in self.decided}
+        works = {identity.work for identity in self.decided.last}
         return np.array([bool(works) and self.identity(record).work in works for record in records])
 
     def spelt(self, values: Iterable[str]) -> list[str]:

@@ -2,43 +2,22 @@
 
 import json
 import logging
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
-from hashlib import blake2b
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from lsinet.errors import InputError
 from lsinet.model.database import COLUMNS, Database, checksum
+from lsinet.model.identity import Identity
 from lsinet.records import Record
 from lsinet.schema import Schema
 
 log = logging.getLogger("lsinet")
 _OURS = "target = ? COLLATE NOCASE"  # field names match in any letter case
-
-
-class Identity(NamedTuple):
-    """What a decided record is known by. An id alone will not do: it may be a position in some file."""
-
-    id: str
-    title: str
-    digest: bytes  # of its descriptors and text
-
-    @property
-    def work(self) -> tuple[str, bytes]:
-        """What the copies of one work share."""
-        return self.title, self.digest
-
-
-def identity(record: Record, schema: Schema) -> Identity:
-    terms = sorted(
-        f"{name}:{schema.key(name, value)}" for name, values in record.terms.items() for value in values
-    )
-    texts = sorted(text.casefold() for text in record.text.values() if text)
-    digest = blake2b("\x1f".join(terms + texts).encode(errors="replace"), digest_size=16).digest()
-    return Identity(record.id, record.title, digest)
 
 
 @dataclass(eq=False)
@@ -53,16 +32,31 @@ class Decision:
 
     @cached_property
     def identity(self) -> Identity:
-        return identity(self.record, self.schema)
+        return Identity.of(self.record, self.schema)
 
 
-def standing(decisions: Iterable[Decision]) -> dict[Identity, Decision]:
-    """Each record's last decision, oldest first."""
-    found: dict[Identity, Decision] = {}
-    for decision in decisions:
-        found.pop(decision.identity, None)
-        found[decision.identity] = decision
-    return found
+class Standing:
+    """Each record's last decision. A training with more or fewer input fields leaves it the same record."""
+
+    def __init__(self, decisions: Iterable[Decision]) -> None:
+        self.last: dict[Identity, Decision] = {}  # oldest first
+        self._marked = defaultdict[tuple[object, ...], set[Identity]](set)
+        for decision in decisions:
+            for earlier in self._same_record(decision.identity):
+                del self.last[earlier]
+            self.last[decision.identity] = decision
+            for mark in decision.identity.marks:
+                self._marked[mark].add(decision.identity)
+
+    def on(self, record: Identity) -> Decision | None:
+        found = (self.last[one] for one in self._same_record(record))
+        return max(found, key=lambda decision: decision.number, default=None)
+
+    def _same_record(self, record: Identity) -> set[Identity]:
+        alike = (
+            one for mark in record.marks for one in self._marked.get(mark, ()) if record.agrees_with(one)
+        )
+        return {one for one in (record, *alike) if one in self.last}
 
 
 def for_decisions(schema: Schema) -> Schema:
@@ -121,12 +115,12 @@ class DecisionLog:
         decisions, schema, target = self.read(), self.schema, self.schema.fields.target
         if others := self.file.select(f"SELECT 1 FROM decisions WHERE NOT {_OURS}", target):
             log.warning("%d corrections are for another target. They are kept, and not used.", len(others))
-        decided = standing(decisions)
-        if decided:
-            log.info("Using the corrections of %d records.", len(decided))
-        ids, unmet, found = {key.id for key in decided}, dict(decided), []
+        decided = Standing(decisions)
+        if decisions:
+            log.info("Using the corrections of %d records.", len(decided.last))
+        ids, unmet, found = {key.id for key in decided.last}, dict(decided.last), []
         for record in records:
-            if record.id in ids and (decision := decided.get(identity(record, schema))):
+            if record.id in ids and (decision := decided.on(Identity.of(record, schema))):
                 unmet.pop(decision.identity, None)
                 rejected = {schema.key(target, name) for name in decision.rejected}
                 left = [name for name in record.targets if schema.key(target, name) not in rejected]

@@ -205,7 +205,7 @@ class Model:
             "layers": [terms, dimensions, *layers],
             "classes": self.classes.trained,
             "classes_by_name_only": len(self.classes.ids) - self.classes.trained,
-            "corrected_records": len(self.corrections.decided),
+            "corrected_records": len(self.corrections.decisions),
             "rule": asdict(self.rule),
             "settings": self.config.flat(),
         }

@@ -13,7 +13,7 @@ from torch import Tensor
 from lsinet.features.terms import WORD, descriptor_term
 from lsinet.features.words import words
 from lsinet.model.corrections import Corrections
-from lsinet.model.decisions import Decision, standing
+from lsinet.model.decisions import Decision, Standing
 from lsinet.nn.classifier import Place
 from lsinet.nn.knn import SHARPNESS
 from lsinet.nn.lsi import unit_length
@@ -60,7 +60,7 @@ class Vote:
             for row, (record, ballot) in enumerate(zip(records, self._ballots(place), strict=True)):
                 found = dict(zip(classes[row].tolist(), scores[row].tolist(), strict=True))
                 identity = corrections.identity(record)
-                if decision := corrections.decided.get(identity):
+                if decision := corrections.decided.on(identity):
                     found = self._overruled(found, [decision], 1.0)
                 elif same_input := corrections.by_input.get(identity.digest):
                     found = self._beside_twins(found, same_input, ballot.twins)
@@ -182,7 +182,7 @@ class Vote:
     def _learnt_from_decisions(self) -> set[int]:
         corrections = self.corrections
         earlier = (one for one, _ in corrections.known.values() if one.made <= corrections.trained_until)
-        trained_on = standing(earlier).values()
+        trained_on = Standing(earlier).last.values()
         uses = Counter(corrections.number(name) for one in trained_on for name in one.record.targets)
         records = self.classifier.counts[:, 0].tolist()
         return {
