@@ -8,6 +8,7 @@ from torch import Tensor
 
 from lsinet.errors import ConfigError, InputError, ModelError
 from lsinet.nn import svd
+from lsinet.nn.device import seeded
 from lsinet.nn.fitted import Fitted
 from lsinet.nn.sparse import as_rows
 
@@ -38,8 +39,7 @@ class LSI(Fitted):
         if not rows.values.any():
             raise InputError("The matrix holds no term, so it has no LSI space.")
         solve = svd.lowrank if self.solver == "lowrank" else svd.tuned
-        with torch.random.fork_rng([device] if device.type == "cuda" else []):
-            torch.manual_seed(self.seed)
+        with seeded(self.seed, device):
             basis, values = solve(rows.to(device), self.dimensions, self.iterations)
         rank = int((values > values[0] * NULL).sum())
         if rank < self.dimensions and not quiet:

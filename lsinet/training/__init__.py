@@ -1,4 +1,4 @@
-"""From indexed records to a model. The only package that imports Lightning."""
+"""From indexed records to a model."""
 
 from lsinet.training.api import train
 from lsinet.training.module import LSINet

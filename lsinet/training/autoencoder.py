@@ -8,6 +8,7 @@ from torch import Tensor
 from lsinet.config import load_config
 from lsinet.features.tfidf import TfIdf
 from lsinet.model.store import whole_terms
+from lsinet.nn.device import reseed
 from lsinet.nn.sparse import Rows
 from lsinet.training.batches import Batches, schedule
 from lsinet.training.module import LSINet
@@ -27,7 +28,7 @@ def compress(records: csr_array, tfidf: TfIdf, dimensions: int, run: Run) -> Ten
     """
     config, own = load_config(settings=SETTINGS), whole_terms(records, tfidf).sign().astype("float32")
     terms, dimensions = records.shape[1], min(dimensions, *records.shape)
-    torch.manual_seed(run.seed)
+    reseed(run.seed, run.device)
     module = LSINet(config.model_dump(), terms, dimensions, own.shape[1], run.seed).to(run.device)
     seen = torch.from_numpy(np.bincount(records.indices, minlength=terms) > 0)[:, None]  # no other is trained
     module.lsi.basis = (torch.randn(terms, dimensions) * seen * 0.01).to(run.device)

@@ -140,7 +140,9 @@ def schedule(terms: Rows, rows: Tensor, config: NetworkConfig) -> tuple[int, int
     """Batch size and epochs. Few records get more epochs, then smaller batches, to reach `config.steps`."""
     records, largest = len(rows), config.batch_size or USUAL_SIZE
     if rows.is_cuda and not config.batch_size:
-        largest = max(largest, min(records // GPU_STEPS, math.isqrt(block_rows(1, rows.device))))
+        # By all of the card's memory, not by what is free, so that a resumed run gets the same size.
+        fitting = math.isqrt(torch.cuda.mem_get_info(rows.device)[1] // 512)
+        largest = max(largest, min(records // GPU_STEPS, fitting))
     size = min(largest, max(8, records * config.max_epochs // max(1, config.steps)))
     entries = int(terms.starts.diff()[rows].sum())
     epochs = min(round(config.steps / math.ceil(records / size)), ENOUGH // max(1, entries))

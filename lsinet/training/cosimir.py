@@ -13,6 +13,7 @@ from torch.nn import functional
 from lsinet.errors import ModelError
 from lsinet.model import Model
 from lsinet.nn.cosimir import Cosimir
+from lsinet.nn.device import reseed
 from lsinet.nn.lsi import unit_length
 from lsinet.training.judgements import Judgements
 from lsinet.training.module import LOG_EVERY
@@ -88,7 +89,7 @@ class CosimirTraining(LightningModule):
 
 def train_cosimir(model: Model, judgements: Judgements | None, run: Run) -> dict[str, Tensor]:
     """The weights for `model.similarity`."""
-    torch.manual_seed(run.seed)
+    reseed(run.seed, run.device)
     module = CosimirTraining(PairBatches(model, judgements, run.seed))
     run.fit_alone(module, "cosimir")
     if not all(parameter.isfinite().all() for parameter in module.parameters()):

@@ -8,6 +8,7 @@ import torch
 from scipy.sparse import vstack
 
 from lsinet.config import Config
+from lsinet.nn.device import reseed
 from lsinet.nn.lsi import LSI
 from lsinet.training.batches import Batches, schedule
 from lsinet.training.corpus import Corpus
@@ -49,7 +50,7 @@ def train_network(
 ) -> tuple[LSINet, float]:
     """Also returns the share of the planned epochs that ran before early stopping; `share` plans fewer."""
     (terms, dimensions), classes = lsi.basis.shape, examples.labels.width
-    torch.manual_seed(run.seed)
+    reseed(run.seed, run.device)
     with run.device:
         module = LSINet(config.model_dump(), terms, dimensions, classes, run.seed).to(run.device)
     module.lsi.basis, module.lsi.singular_values = lsi.basis, lsi.singular_values

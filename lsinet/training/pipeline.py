@@ -13,6 +13,7 @@ from lsinet.evaluation.ranking import Ranking
 from lsinet.model import Model
 from lsinet.nn.blend import Candidates
 from lsinet.nn.classifier import ranked
+from lsinet.nn.device import reseed
 from lsinet.training.blending import fit_blend
 from lsinet.training.corpus import Corpus
 from lsinet.training.examples import Examples
@@ -50,7 +51,7 @@ def fit(corpus: Corpus, config: Config, run: Run, teaching: SelfTraining | None)
             lsi, examples, everything, config, run, "network", share=float(np.mean(shares))
         )
 
-    torch.manual_seed(run.seed)
+    reseed(run.seed, run.device)
     classifier = heads.assemble(module, everything)
     held, candidates = np.concatenate(sets), Candidates(*map(torch.cat, zip(*found, strict=True)))
     truth = store.labels[held]

@@ -16,6 +16,7 @@ from lightning.pytorch.loggers import TensorBoardLogger
 from lsinet.config import Config
 from lsinet.errors import ModelError
 from lsinet.files import write_bytes
+from lsinet.nn.device import seeded
 from lsinet.training import trainer
 from lsinet.training.checkpoints import load_checkpoint
 from lsinet.training.module import LSINet
@@ -42,8 +43,7 @@ class Run:
             # TensorBoard gets settings only beside a score, which is not known yet.
             self.logger.log_hyperparams(config.flat() | {"seed": self.seed}, {"held_out/micro_f1": torch.nan})
         try:
-            with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
-                torch.manual_seed(self.seed)
+            with seeded(self.seed, self.device):
                 yield
         finally:
             if self.logger:

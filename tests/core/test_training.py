@@ -185,7 +185,7 @@ def test_degenerate_data_gives_a_sound_model_or_a_refusal(train, shelf, config, 
         "a class each": [record | {"classes": str(n)} for n, record in enumerate(shelf[:12])],
     }[kind]
     settings = {"held_out.folds_below": 999, "held_out.folds": 2, "network.max_epochs": 2}
-    if (config, kind) in {("mandl", "two records"), ("zelikovitz", "identical")}:
+    if (config, kind) in {("mandl", "two records"), ("mandl", "identical"), ("zelikovitz", "identical")}:
         with pytest.raises(LsinetError, match="No descriptor or word is left"):
             train(data, settings, config=config)
     else:
