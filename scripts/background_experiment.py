@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from doc_tables import Table, rewrite
-from timing import once
+from timing import once, peak_gigabytes
 
 from lsinet import readers
 from lsinet.background import Study
@@ -107,7 +107,7 @@ def memory(corpora: Path) -> Table:
         for name, pieces in backgrounds.items():
             _write(files[1], pieces)
             seconds, peak = _measured(["background", *map(str, files), "--text", "title", "--json"])
-            table.append([f"{len(pieces):,} {name}", f"{seconds:.0f}", f"{peak / 1e9:.2f} GB"])
+            table.append([f"{len(pieces):,} {name}", f"{seconds:.0f}", f"{peak:.2f} GB"])
     return table
 
 
@@ -115,13 +115,13 @@ def _write(path: Path, records: Iterable[Record]) -> None:
     path.write_bytes("".join(to_json(record.text) + "\n" for record in records).encode())
 
 
-def _measured(arguments: list[str]) -> tuple[float, int]:
-    """Seconds, and peak resident bytes on Linux. `getrusage` would count this process's peak too."""
+def _measured(arguments: list[str]) -> tuple[float, float]:
+    """Seconds, and peak gigabytes."""
     code = "from lsinet.cli import main; main(standalone_mode=False); print(open('/proc/self/status').read())"
     seconds, printed = once(
         lambda: subprocess.check_output([sys.executable, "-c", code, *arguments], text=True)
     )
-    return seconds, int(printed.partition("VmHWM:")[2].split()[0]) * 1024
+    return seconds, peak_gigabytes(printed)
 
 
 if __name__ == "__main__":

@@ -15,13 +15,12 @@ import numpy as np
 from doc_tables import rewrite
 from scipy.sparse import csr_array
 from sklearn.preprocessing import MultiLabelBinarizer
-from tasks import TASKS, Task
+from tasks import TASKS, Task, corpora_argument
 from timing import alone, once, peak_gigabytes
 
 from lsinet.evaluation import measures
 from lsinet.evaluation.ranking import Ranking
 
-PLACES = 10
 TIMED = "Omikuji rich"
 SVC_CLASSES = 250  # one model for each class is too slow beyond this
 
@@ -52,12 +51,12 @@ def run_lsinet(task: Task, corpora: Path) -> Trial:
         train_seconds, model = once(lambda: train(data, out=out, device="cpu", **options))
     gigabytes = peak_gigabytes()
     test = task.records(corpora, "test")
-    suggest_seconds, results = once(lambda: model.suggest(test, PLACES))
+    suggest_seconds, results = once(lambda: model.suggest(test, peers.PLACES))
 
     ids, (_, truth) = label_matrices(task, [{task.target: model.classes.ids}], test)
     numbers, found = (
         {name: number for number, name in enumerate(ids)},
-        np.tile([-1.0, 0, 0], (len(test), PLACES, 1)),
+        np.tile([-1.0, 0, 0], (len(test), peers.PLACES, 1)),
     )
     for row, result in zip(found, results, strict=True):
         for place, one in enumerate(result["suggestions"]):
@@ -142,4 +141,4 @@ def main(corpora: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(corpora_argument(__doc__))

@@ -4,14 +4,13 @@ python scripts/bench_corrections.py CORPORA
 """
 
 import random
-import sys
 from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from doc_tables import rewrite
-from tasks import TASKS
+from tasks import TASKS, corpora_argument
 
 import lsinet
 from lsinet.model import Model
@@ -46,6 +45,4 @@ def main(corpora: Path) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
-        sys.exit(__doc__)
-    main(Path(sys.argv[1]))
+    main(corpora_argument(__doc__))

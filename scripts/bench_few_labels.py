@@ -12,7 +12,7 @@ from bench_accuracy import label_matrices
 from doc_tables import rewrite
 from sentence_transformers import SentenceTransformer
 from sklearn.linear_model import LogisticRegressionCV
-from tasks import TASKS, Task
+from tasks import TASKS, Task, corpora_argument
 
 from lsinet.config import load_config
 from lsinet.training import train
@@ -61,4 +61,4 @@ def main(corpora: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(corpora_argument(__doc__))

@@ -104,7 +104,7 @@ def main(corpora: str, environment: str, seconds: str = "60") -> None:
             loaded = all_at_once(port, bodies, float(seconds))
             errors = f"{np.isnan(alone).sum() + np.isnan(loaded).sum()} of {len(alone) + len(loaded):,}"
             times = (f"{value:.1f} ms" for value in np.nanpercentile(alone, [50, 95]))
-            table.append([server, *times, f"{len(loaded) / float(seconds):.0f}", errors])
+            table.append([server, *times, f"{np.isfinite(loaded).sum() / float(seconds):.0f}", errors])
     rewrite("api.md", "http", table)
 
 

@@ -4,7 +4,6 @@ Rewrites a table of docs/benchmarks.md.
 python scripts/bench_lsi.py CORPORA
 """
 
-import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -16,7 +15,7 @@ from gensim.models.lsimodel import stochastic_svd
 from scipy.sparse import csc_matrix, csr_array
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.utils.extmath import randomized_svd
-from tasks import TASKS, Task
+from tasks import TASKS, Task, corpora_argument
 from timing import timed
 
 from lsinet.nn.lsi import LSI
@@ -82,4 +81,4 @@ def main(corpora: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(corpora_argument(__doc__))

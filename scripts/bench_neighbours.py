@@ -3,7 +3,6 @@
 python scripts/bench_neighbours.py CORPORA
 """
 
-import sys
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import faiss
 import numpy as np
 from bench_lsi import weighted
 from doc_tables import rewrite
-from tasks import TASKS
+from tasks import TASKS, corpora_argument
 from timing import timed
 
 from lsinet.nn.lsi import LSI, unit_length
@@ -38,4 +37,4 @@ def main(corpora: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(corpora_argument(__doc__))

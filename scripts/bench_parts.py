@@ -3,12 +3,11 @@
 python scripts/bench_parts.py CORPORA
 """
 
-import sys
 from pathlib import Path
 from typing import Any
 
 from doc_tables import rewrite
-from tasks import TASKS
+from tasks import TASKS, corpora_argument
 
 from lsinet.training import train
 
@@ -38,4 +37,4 @@ def main(corpora: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(corpora_argument(__doc__))

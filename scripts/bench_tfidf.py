@@ -7,7 +7,6 @@ fields it weighs apart. "Words" keeps every word on both sides. "Rich" is lsinet
 `char_wb` grams of the same length; lsinet also counts pairs of words there, and scikit-learn does not.
 """
 
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -87,4 +86,4 @@ def main(corpora: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(corpora_argument(__doc__))

@@ -3,7 +3,6 @@
 python scripts/search_table.py CORPORA
 """
 
-import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
@@ -13,7 +12,7 @@ from typing import Any
 import bm25s
 import numpy as np
 from doc_tables import rewrite
-from tasks import TASKS, Task
+from tasks import TASKS, Task, corpora_argument
 from timing import once
 
 import lsinet
@@ -88,6 +87,4 @@ def main(corpora: Path) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
-        sys.exit(__doc__)
-    main(Path(sys.argv[1]))
+    main(corpora_argument(__doc__))

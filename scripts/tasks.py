@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -48,3 +49,9 @@ TASKS = {
     "abstracts-domain": Task("tib-abstracts", "domain", text=("title", "text")),
     "titles-gnd": Task("tib", "gnd", text=("title",), vocabulary="gnd"),
 }
+
+
+def corpora_argument(usage: str) -> Path:
+    if len(sys.argv) != 2:
+        sys.exit(usage)
+    return Path(sys.argv[1])

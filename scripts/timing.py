@@ -1,10 +1,10 @@
 """How the benchmarks take a time."""
 
-import resource
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 from statistics import median
 from typing import Any, TypeVar
 
@@ -32,9 +32,10 @@ def timed(work: Callable[[], Result], repeats: int = 1, seconds: float = 0) -> t
     return median(times), result
 
 
-def peak_gigabytes() -> float:
-    """Of this process, on Linux."""
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+def peak_gigabytes(status: str = "") -> float:
+    """Of this process on Linux, or from another's /proc status. `getrusage` would count its parent's too."""
+    status = status or Path("/proc/self/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e9
 
 
 def alone(work: Callable[..., Result], *arguments: Any) -> Result:
