@@ -15,6 +15,7 @@ from lsinet.records import MarcField, MarcSource
 
 SUBFIELD, END_OF_FIELD, END_OF_RECORD = b"\x1f", b"\x1e", b"\x1d"
 _OVERRULE = "pass --encoding cp1252 or the like, or --encoding marc8 if the leader is right"
+_UNDECIDED = f"records read as MARC-8 whose accents would fit Latin-1 too ({_OVERRULE})"
 
 
 class Iso2709(NamedTuple):
@@ -111,7 +112,7 @@ class _Trust:
         """A model's --encoding was given for other files. It holds if this one's first accents agree."""
         self.is_remembered = False
         accented = {raw, *(one + END_OF_RECORD for one in self.file.head.split(END_OF_RECORD)[:-1])}
-        votes = [marc8.is_valid(one) and marc8.is_likely(one) for one in accented if not is_utf8(one)]
+        votes = [marc8.vote(one) >= 0 for one in accented if not is_utf8(one)]
         if (2 * sum(votes) > len(votes)) != self.names_marc8:
             log.warning(
                 "%s: the model's --encoding %s does not fit, so is not used.", self.file.name, self.named
@@ -120,13 +121,17 @@ class _Trust:
 
     def check(self, number: int, raw: bytes) -> None:
         is_valid = marc8.is_valid(raw)
-        is_likely = is_valid and (self.names_marc8 or marc8.is_likely(raw))
-        self.lead += 1 if is_likely else -1
+        vote = 1 if is_valid and self.names_marc8 else marc8.vote(raw)
+        self.lead += vote
         if self.lead <= self.LOST and not self.names_marc8:  # to skip these would let the others through
             raise self.file.error(None, f"its leaders name MARC-8, but its text does not fit: {_OVERRULE}.")
-        if not is_valid or (not is_likely and self.lead < self.WON):
+        if not is_valid or (vote < 0 and self.lead < self.WON):
             raise UnicodeError
-        if not is_likely:
+        if self.lead > 0:
+            del self.file.notes[_UNDECIDED]
+        elif not vote:
+            self.file.notes[_UNDECIDED] += 1
+        if vote < 0:
             self.note = self.note or f"records read as MARC-8 that may be Latin-1, from record {number} on"
             self.file.notes[self.note] += 1
 

@@ -22,11 +22,18 @@ _SPECIAL = re.compile(
       | \xeb[a-z]\xec[a-z] | \xfa[a-z]\xfb[a-z]                               # over two letters
       | (?<![b-df-hj-np-tv-xz])\xe9[cnrsz] | \xe9[csz](?=[kt]|\xe2) | (?<=[bv])\xe9e | (?-i:\xe9[A-Z][a-z])
       | (?-i:(?<=[a-z]))[\xa7\xae\xb0-\xb8\xc7] | [\xa1-\xa6\xae\xb0-\xb8](?=[a-z\xe0-\xfe])  # letters
+      | [\xb9\xc2\xc3](?=[ ]?\d)                                              # pound and copyright signs
     )
     | [\xe0-\xfe]+                                                            # any other accent
     | (?<![a-z])[\xa7\xa9\xab\xb0\xbb] | (?-i:(?<=[A-Z])\xae | [\xc0-\xc5](?=[a-z]{2}))  # Latin-1's signs
     """,
     re.VERBOSE | re.IGNORECASE,
+)
+# Usual in MARC-8, but Latin-1 words have the same bytes: "São" is "Sô", and "niña" is "nią".
+_EITHER = re.compile(
+    rb"""\xe0[eiu] | \xe1[iouy] | \xe2[cnsu] | \xe3o | \xe3es?\b | \xe4[no] | \xe5[ae] | \xe6[aegiou]
+    | \xe7[ei] | \xe8i | \xe9[cenrs] | \xf1[ae] | \xf2[lmnrs] | [\xae\xb2\xb3](?![a-z])""",
+    re.VERBOSE,
 )
 
 
@@ -34,12 +41,19 @@ def is_valid(raw: bytes) -> bool:
     return ESCAPE in raw or not raw.translate(None, _PLAIN)
 
 
-def is_likely(raw: bytes) -> bool:
-    """Whether half of its special characters, or more, stand where languages put them."""
-    if raw.isascii() or ESCAPE in raw:
-        return True
-    usual = [bool(found["usual"]) for found in _SPECIAL.finditer(_SUBFIELD.sub(b" ", raw))]
-    return 2 * sum(usual) >= len(usual)
+def vote(raw: bytes) -> int:
+    """1 if a record's special characters speak for MARC-8, -1 if against it, and 0 if they fit both."""
+    if ESCAPE in raw:
+        return 1
+    if not is_valid(raw):
+        return -1
+    text = _SUBFIELD.sub(b" ", raw)
+    telling = [
+        bool(found["usual"])
+        for found in _SPECIAL.finditer(text)
+        if not (found["usual"] and _EITHER.match(text, found.start()))
+    ]
+    return 0 if not telling else 1 if 2 * sum(telling) >= len(telling) else -1
 
 
 def decode(value: bytes) -> str:

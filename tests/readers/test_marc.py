@@ -100,6 +100,18 @@ def test_latin1_marked_as_marc8_is_refused(records_of, saved, word):
     assert records_of(path, terms="mesh", encoding="cp1252")[0].terms["mesh"] == [word]
 
 
+@pytest.mark.parametrize("word", ["São", "Archäologie", "niña", "école", "Chaldæa", "Nº 5"])
+def test_accents_that_fit_both_get_a_notice_unless_others_decide(records_of, saved, caplog, word):
+    either = word.encode("cp1252")
+    for telling in (b"Caf\xe2e", b"\xc32019"):
+        assert len(records_of(saved("a.mrc", marked_marc8(either, telling, either)), terms="mesh")) == 3
+    assert records_of(path := saved("b.mrc", marked_marc8(either)), terms="mesh", encoding="marc8")
+    assert not caplog.text
+    assert records_of(path, terms="mesh") and "would fit Latin-1 too (pass --encoding" in caplog.text
+    with pytest.raises(InputError, match=r"record 1: .*--encoding cp1252"):
+        records_of(saved("c.mrc", marked_marc8(either + b" J\xe4ger")), terms="mesh")
+
+
 def test_marc8_in_many_languages_is_not_taken_for_latin1(records_of, saved):
     words = {
         b"Dvo\xe9r\xe2ak": "Dvořák",
