@@ -5,11 +5,9 @@ from itertools import chain, islice
 from pathlib import Path
 
 from lsinet.readers.names import Wanted
-from lsinet.readers.source import MAX_RECORD, File, Row, log, open_file
-from lsinet.schema import Reading
+from lsinet.readers.source import HEADER_WITHIN, MAX_RECORD, File, Row, first_column, log
 from lsinet.vocabulary import URI, identifier
 
-TITLE_WITHIN = 50  # lines
 TELLING = 10  # after so many records in a row with subjects, one above them that has none is no record
 
 
@@ -44,7 +42,7 @@ def _title_lines(file: File, lines: list[str], wanted: Wanted) -> int:
 
 def short_texts(file: File, lines: Iterable[str], wanted: Wanted) -> Iterator[Row]:
     lines = iter(lines)
-    first = list(islice(lines, TITLE_WITHIN))
+    first = list(islice(lines, HEADER_WITHIN))
     skipped = _title_lines(file, first, wanted)
     if title := "".join(first[:skipped]).split():
         log.warning('%s: passed over as a title: "%s"', file.name, " ".join(title)[:200])
@@ -76,13 +74,6 @@ def full_text(file: File) -> Iterator[Row]:
         if sum(map(len, pieces)) > MAX_RECORD:
             raise file.too_large(1)
     beside = [other for other in (path.with_suffix(".tsv"), path.with_suffix(".key")) if other.exists()]
-    row = {"id": path.stem, "text": "".join(pieces), "subjects": _subjects(beside[:1], file.reading)}
+    subjects = first_column(beside[0], file.reading) if beside else []
+    row = {"id": path.stem, "text": "".join(pieces), "subjects": subjects}
     yield 1, row, row
-
-
-def _subjects(paths: list[Path], reading: Reading) -> list[str]:
-    subjects = []
-    for path in paths:
-        with open_file(path, reading) as file:
-            subjects += [line.strip().partition("\t")[0] for line in file.lines()]
-    return subjects

@@ -62,10 +62,9 @@ def sources(paths: list[Path], reading: Reading, wanted: Wanted) -> Generator[tu
         members, full_texts = _members(path) if path.is_dir() else ([path], False)
         for member in members:
             with open_file(member, reading) as file:
-                reader = reader_of(file) if not full_texts else ""
                 if full_texts:
                     yield file, annif.full_text(file)
-                elif reader == "annif":
+                elif (reader := reader_of(file)) == "annif":
                     yield file, annif.short_texts(file, file.lines(), wanted)
                 else:
                     yield file, import_module(f"lsinet.readers.{reader}").rows(file, wanted)

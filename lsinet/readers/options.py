@@ -11,7 +11,7 @@ from typing import Any
 from lsinet.errors import ConfigError, InputError
 from lsinet.readers.formats import paths_of, sources
 from lsinet.readers.names import ABSENT, Wanted, listing, look_up, plain
-from lsinet.readers.source import ending, log, open_file
+from lsinet.readers.source import ending, first_column, log, open_file
 from lsinet.readers.vocabularies import read_vocabulary, two_columns
 from lsinet.schema import Fields, Reading, RollUp, Schema
 
@@ -128,8 +128,7 @@ def _excluded(given: Iterable[str], schema: Schema, reading: Reading) -> frozens
     values = []
     for item in given:
         if os.path.isfile(item):  # noqa: PTH113  (Path raises on a class too long to be a file's name)
-            with open_file(item, reading) as file:
-                values += [line.strip().partition("\t")[0] for line in file.lines() if line.strip()]
+            values += first_column(item, reading)
         elif ending(item) in ("txt", "tsv", "csv") and "://" not in item:
             raise InputError(f"{item}: there is no such file of classes to exclude. Check the path.")
         else:

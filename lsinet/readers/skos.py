@@ -7,7 +7,6 @@ from xml.etree.ElementTree import ParseError, XMLParser
 import rdflib
 from rdflib.namespace import DCTERMS, OWL, RDF, RDFS, SKOS
 
-from lsinet.errors import LsinetError
 from lsinet.readers.labels import HIDDEN, PREFERRED, SYNONYM, Label, named
 from lsinet.readers.source import File
 from lsinet.readers.xml import not_xml
@@ -96,8 +95,6 @@ def _parse(file: File, is_xml: bool) -> _Statements:
         statements.parse(data=content, format="xml" if is_xml else "turtle", publicID="file:///")
     except ParseError as error:
         raise not_xml(file, error) from None
-    except LsinetError:
-        raise
     except Exception as error:  # rdflib's parsers share no error class
         line = getattr(error, "lines", -1) + 1
         cause = getattr(error, "_why", None) or clean(str(error))[:200]

@@ -20,6 +20,8 @@ from lsinet.schema import Reading
 
 MEGABYTE = 1 << 20
 MAX_RECORD = 16 * MEGABYTE
+MAX_XML_DEPTH = 100
+HEADER_WITHIN = 50  # rows, of which those above it are a title
 MAX_EXPANSION = 400  # real catalogues unpack to between 3 and 30 times their size
 FREE_EXPANSION = 64 * MEGABYTE
 _most_unpacked: ContextVar[int | None] = ContextVar("most_unpacked", default=None)
@@ -69,12 +71,6 @@ class Source:
         if self.notes[_SKIPPED] <= 10:
             log.warning("%s", self.error(number, f"{cause}."))
 
-    def check_expansion(self, packed: int, unpacked: int) -> None:
-        if unpacked > max(FREE_EXPANSION, MAX_EXPANSION * packed):
-            raise self.error(None, f"it unpacks to over {MAX_EXPANSION} times its size, which is the limit.")
-        if (most := _most_unpacked.get()) and unpacked > most:
-            raise self.error(None, f"it unpacks to over {most // MEGABYTE} MB, which is the limit. Split it.")
-
 
 class File(Source):
     """A stream of bytes, gzipped or not, that can be read once. `head` is its beginning."""
@@ -107,7 +103,7 @@ class File(Source):
                 None, f"the gzip file is damaged or cut short ({error}). Copy it again."
             ) from None
         self._unpacked += len(chunk)
-        self.check_expansion(self._packed, self._unpacked)
+        self.check_expansion(self._unpacked)
         return chunk
 
     def chunks(self) -> Iterator[bytes]:
@@ -118,6 +114,7 @@ class File(Source):
         """For the formats that keep their index at the end."""
         if self._gzip or not self._stream.seekable():
             return io.BytesIO(b"".join(self.chunks()))
+        self._packed = self._stream.seek(0, io.SEEK_END)
         self._stream.seek(0)
         return self._stream
 
@@ -170,7 +167,16 @@ class File(Source):
         if rest:
             yield rest
 
-    def too_large(self, number: int) -> InputError:
+    def check_expansion(self, unpacked: int) -> None:
+        if unpacked > max(FREE_EXPANSION, MAX_EXPANSION * self._packed):
+            raise self.error(None, f"it unpacks to over {MAX_EXPANSION} times its size, which is the limit.")
+        if (most := _most_unpacked.get()) and unpacked > most:
+            raise self.error(None, f"it unpacks to over {most // MEGABYTE} MB, which is the limit. Split it.")
+
+    def too_deep(self, number: int | None) -> InputError:
+        return self.error(number, f"elements are nested over {MAX_XML_DEPTH} deep, which is the limit.")
+
+    def too_large(self, number: int | None) -> InputError:
         return self.error(number, f"the record is over {MAX_RECORD // MEGABYTE} MB long, which is the limit.")
 
 
@@ -193,3 +199,9 @@ def open_file(path: str | Path, reading: Reading) -> Iterator[File]:
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}. Check the path.") from None
         yield File("standard input" if str(path) == "-" else str(path), stream, reading)
+
+
+def first_column(path: str | Path, reading: Reading) -> list[str]:
+    """The values of a file that lists one a line, perhaps with a tab and a label after it."""
+    with open_file(path, reading) as file:
+        return [line.strip().partition("\t")[0] for line in file.lines() if line.strip()]

@@ -1,6 +1,7 @@
 """From rows of any format to records."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Literal
@@ -88,7 +89,7 @@ class _Run:
     def records(self, data: Any) -> Iterator[Record]:
         paths = paths_of(data)
         held: list[Record] = []
-        notes: dict[str, int] = {}
+        notes: Counter[str] = Counter()
         lacking: dict[str, list[str]] = {}  # the files that have records without a field
         for source, rows in (
             sources(paths, self.reading, self.wanted) if paths else [_in_memory(data, self.reading)]
@@ -102,8 +103,7 @@ class _Run:
                     yield from held
                     held.clear()
                 yield record
-            for note, count in source.notes.items():
-                notes[note] = notes.get(note, 0) + count
+            notes.update(source.notes)
             for field in self.unseen_here - source.defined if self.position > before else ():
                 lacking.setdefault(field, []).append(source.name)
         name = ", ".join(map(str, paths)) if paths else "the records"

@@ -9,9 +9,8 @@ from typing import Any
 
 from lsinet.readers import annif
 from lsinet.readers.names import Wanted, no_such_field, plain
-from lsinet.readers.source import MAX_RECORD, File, Row, Source, log
+from lsinet.readers.source import HEADER_WITHIN, MAX_RECORD, File, Row, Source, log
 
-HEADER_WITHIN = 50  # rows
 MAX_COLUMNS = 16_384  # as in Excel
 Cells = tuple[int, list[Any]]  # a row's number and cells; no cells where its quotation marks are broken
 

@@ -9,7 +9,7 @@ from lsinet.readers import table
 from lsinet.readers.formats import reader_of
 from lsinet.readers.labels import PREFERRED, Label, named
 from lsinet.readers.names import Wanted, plain
-from lsinet.readers.source import File, log, open_file
+from lsinet.readers.source import HEADER_WITHIN, File, log, open_file
 from lsinet.schema import Reading
 from lsinet.vocabulary import URI, Vocabulary, identifier
 
@@ -52,7 +52,7 @@ def _cells(file: File) -> Iterator[table.Cells]:
 
         return workbook.cells(file, Wanted(()))
     lines = file.lines()
-    first = list(islice(lines, table.HEADER_WITHIN))
+    first = list(islice(lines, HEADER_WITHIN))
     rows = {mark: sum(len(cells) > 1 for _, cells in table.split(first, mark)) for mark in "\t;,|"}
     delimiter = "\t" if 2 * rows["\t"] >= max(rows.values()) else max(rows, key=rows.__getitem__)
     return table.split(chain(first, lines), delimiter, file)
@@ -94,7 +94,7 @@ def _header(file: File, rows: list[list[str]]) -> tuple[list[str], int]:
 def _from_table(file: File, language: str | None) -> Vocabulary:
     """`id<TAB>label[<TAB>notation]`, or a table with a header such as `uri,notation,label_en`."""
     rows = two_columns(file, "an id and a label")
-    first = list(islice(rows, table.HEADER_WITHIN))
+    first = list(islice(rows, HEADER_WITHIN))
     header, start = _header(file, [cells for _, cells in first])
     id_heading = next(name for name in _ID_HEADINGS if name in header)
     languages = {name: match[1] or "" for name in header if (match := _LABEL_HEADING.fullmatch(name))}

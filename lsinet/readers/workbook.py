@@ -3,20 +3,20 @@
 import datetime
 import re
 import warnings
-import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from itertools import islice
 from typing import Any
 
-import openpyxl
+from openpyxl.cell.read_only import EMPTY_CELL
+from openpyxl.reader.excel import ExcelReader
 from openpyxl.utils.escape import unescape
 
 from lsinet.errors import LsinetError
 from lsinet.readers import table
 from lsinet.readers.names import Wanted
-from lsinet.readers.source import MAX_RECORD, File, Row, log
+from lsinet.readers.source import HEADER_WITHIN, MAX_RECORD, File, Row, log
+from lsinet.readers.workbook_parts import Parts
 
 MAX_ROWS = 1_048_576  # Excel's own
 
@@ -56,8 +56,11 @@ def cells(file: File, wanted: Wanted) -> Iterator[table.Cells]:
 
     @cache
     def book(computed: bool) -> Any:
+        reader = ExcelReader(stream, read_only=True, data_only=computed, keep_links=False)
+        reader.archive = parts
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
-            return openpyxl.load_workbook(stream, read_only=True, data_only=computed, keep_links=False)
+            reader.read()
+        return reader.wb
 
     def sheet_rows(title: str, computed: bool) -> Iterator[tuple[int, Any]]:
         sheet = book(computed)[title]
@@ -71,35 +74,28 @@ def cells(file: File, wanted: Wanted) -> Iterator[table.Cells]:
         results = sheet_rows(title, computed=True)  # opened only if a formula is met
         unpacked = 0
         for number, row in sheet_rows(title, computed=False):
-            if any(cell.data_type == "f" for cell in row):
+            stored = {place: cell for place, cell in enumerate(row) if cell is not EMPTY_CELL}
+            if any(cell.data_type == "f" for cell in stored.values()):
                 computed = next(other for at, other in results if at == number)
-                pairs = zip(row, computed, strict=True)
-                row = [
-                    cell if result.value is None and result.data_type == "n" else result
-                    for cell, result in pairs
-                ]
-            size = sum(len(cell.value) for cell in row if isinstance(cell.value, str))
+                for place in stored:
+                    if computed[place].value is not None or computed[place].data_type != "n":
+                        stored[place] = computed[place]
+            texts = (cell.value for cell in stored.values() if isinstance(cell.value, str))
+            size = len(row) + sum(map(len, texts))  # as in CSV, where an empty cell takes a comma
             if size > MAX_RECORD:
                 raise file.too_large(number)
-            file.check_expansion(packed, unpacked := unpacked + size)  # cells may all show one stored text
-            yield number, [_shown(cell) for cell in row] or [""]
+            file.check_expansion(unpacked := unpacked + size)  # cells may all show one stored text
+            shown = {place: _shown(cell) for place, cell in stored.items() if cell.value is not None}
+            yield number, [shown.get(place, "") for place in range(max(shown, default=0) + 1)]
 
-    with _own_errors(file):
-        entries = zipfile.ZipFile(stream).infolist()
-        packed = sum(entry.compress_size for entry in entries)
-        file.check_expansion(packed, sum(entry.file_size for entry in entries))
+    try:
+        parts = Parts(file, stream)
         titles = [sheet.title for sheet in book(False).worksheets if sheet.sheet_state == "visible"]
-        merits = {t: table.best_header(islice(shown_rows(t), table.HEADER_WITHIN), wanted)[0] for t in titles}
+        merits = {t: table.best_header(islice(shown_rows(t), HEADER_WITHIN), wanted)[0] for t in titles}
         chosen = max(titles, key=lambda title: (merits[title][0], merits[title][1] > 1))
         if others := [title for title in titles if title != chosen and merits[title][1]]:
             log.warning('%s: reading the sheet "%s", and not: %s', file.name, chosen, ", ".join(others))
         yield from shown_rows(chosen)
-
-
-@contextmanager
-def _own_errors(file: File) -> Iterator[None]:
-    try:
-        yield
     except LsinetError:
         raise
     except Exception as error:  # openpyxl lets through whatever zipfile, expat and its own parts raise
@@ -119,4 +115,4 @@ def _shown(cell: Any) -> str:
         return _Number(f"{value:.15g}" if isinstance(value, float) else value)
     if isinstance(value, datetime.date | datetime.time | datetime.timedelta) or cell.data_type == "e":
         return _Spoilt(str(value).removesuffix(" 00:00:00"))
-    return "" if value is None else unescape(str(value))
+    return unescape(str(value))

@@ -7,11 +7,10 @@ from xml.parsers.expat import ErrorString
 from lsinet.errors import InputError
 from lsinet.readers import marc
 from lsinet.readers.names import Wanted
-from lsinet.readers.source import MAX_RECORD, File, Row
+from lsinet.readers.source import MAX_RECORD, MAX_XML_DEPTH, File, Row
 from lsinet.readers.table import Columns
 from lsinet.records import MarcField
 
-MAX_DEPTH = 100
 _MARC_PARTS = ("leader", "controlfield", "datafield")
 _DUBLIN_CORE = (
     *("title", "creator", "subject", "description", "publisher", "contributor", "date", "type", "format"),
@@ -73,10 +72,8 @@ def _record_elements(file: File) -> Iterator[Element]:
                 if event == "start":
                     path.append(element)
                     root = root or local(element)
-                    if len(path) > MAX_DEPTH:
-                        raise file.error(
-                            count + 1, f"elements are nested over {MAX_DEPTH} deep, which is the limit."
-                        )
+                    if len(path) > MAX_XML_DEPTH:
+                        raise file.too_deep(count + 1)
                     if record is None and local(element) in ("record", "dc"):
                         record = element
                     continue

@@ -1,6 +1,7 @@
 """Input past the limits is refused quickly, and no bytes make a parser crash."""
 
 import gzip
+import re
 import subprocess
 import sys
 import threading
@@ -22,6 +23,7 @@ from lsinet.readers import make_schema, read
 
 CASES = Path(__file__).parents[1] / "cases"
 MB = 1 << 20
+CELL = '<c t="s"><v>0</v></c>'  # shows the stored text
 ENTITIES = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(10))
 EXPLODING = f'<?xml version="1.0"?><!DOCTYPE r [<!ENTITY e0 "aaaaaaaaaa">{ENTITIES}]>'
 RDF = """<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"
@@ -50,8 +52,8 @@ def in_one_row(values):
     return pa.ListArray.from_arrays([0, len(values)], values)
 
 
-def workbook_repeating(path, text, rows, cells, prolog=""):
-    """Every cell below the header shows the one stored text."""
+def workbook(path, body="", text="a", prolog="", sheets=0, method=zipfile.ZIP_DEFLATED):
+    """A header, the rows in `body`, one stored text, and further sheets that are all the first."""
     main, office = (
         "http://schemas.openxmlformats.org/spreadsheetml/2006/main",
         "application/vnd.openxmlformats",
@@ -60,14 +62,16 @@ def workbook_repeating(path, text, rows, cells, prolog=""):
         f'<Override PartName="/s.xml" ContentType="{office}-officedocument.spreadsheetml.sharedStrings+xml"/>'
     )
     header = '<row><c t="inlineStr"><is><t>title</t></is></c></row>'
-    body = ("<row>" + '<c t="s"><v>0</v></c>' * cells + "</row>") * rows
-    with zipfile.ZipFile(CASES / "same/workbook.xlsx") as old, zipfile.ZipFile(path, "w", 8) as book:
+    with zipfile.ZipFile(CASES / "same/workbook.xlsx") as old, zipfile.ZipFile(path, "w", method) as book:
         parts = {name: old.read(name).decode() for name in old.namelist()}
         parts["[Content_Types].xml"] = parts["[Content_Types].xml"].replace(
             "<Override", strings + "<Override", 1
         )
         parts["s.xml"] = f'{prolog}<sst xmlns="{main}"><si><t>{text}</t></si></sst>'
-        sheet = f'<worksheet xmlns="{main}"><sheetData>{header}{body}</sheetData></worksheet>'
+        first = re.search("<sheet .*?>", parts["xl/workbook.xml"])[0]
+        parts["xl/workbook.xml"] = parts["xl/workbook.xml"].replace(first, first * (1 + sheets))
+        data = f'<dimension ref="A1:XFD1048576"/><sheetData>{header}{body}</sheetData>'
+        sheet = f'<worksheet xmlns="{main}">{data}</worksheet>'
         for name, content in (parts | {"xl/worksheets/sheet1.xml": sheet}).items():
             book.writestr(name, content)
     return path
@@ -80,10 +84,15 @@ def test_refusals_under_a_cap_on_memory_and_time(saved, tmp_path):
         pq.write_table(pa.table({"title": column}), path, store_schema=False, compression="zstd", **options)
         return path
 
+    def book(name, *parts, **options):
+        return workbook(tmp_path / f"{name}.xlsx", *parts, **options)
+
+    stored = book("stored", f"<row>{CELL}</row>" * 100, "a" * MB, method=zipfile.ZIP_STORED)
+    formula = '<c r="A2"><f t="shared" si="0">{}</f></c>'
     differences = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
     endless = gzip.compress(b"a" * MB) * 3000
-    with zipfile.ZipFile(tmp_path / "bomb.xlsx", "w", zipfile.ZIP_DEFLATED) as book:
-        book.writestr("xl/sharedStrings.xml", b" " * 70 * MB)
+    with zipfile.ZipFile(tmp_path / "bomb.xlsx", "w", zipfile.ZIP_DEFLATED) as bomb:
+        bomb.writestr("xl/sharedStrings.xml", b" " * 70 * MB)
     causes = {
         saved("line.jsonl.gz", gzip.compress(b'{"title": "') + endless): "16 MB",
         saved("array.json.gz", gzip.compress(b'[{"title": "') + endless): "16 MB",
@@ -97,8 +106,20 @@ def test_refusals_under_a_cap_on_memory_and_time(saved, tmp_path):
         parquet("list", in_one_row(repeated("a" * MB, 100_000)), write_statistics=False): "16 MB",
         parquet("nulls", in_one_row(pa.nulls(20_000_000, pa.int8()))): "400 times",
         parquet("differences", ["a" * MB] * 80, **differences): "400 times",
-        workbook_repeating(tmp_path / "row.xlsx", "a" * MB, 1, 16_000): "row 2: the record is over 16 MB",
-        workbook_repeating(tmp_path / "rows.xlsx", "a" * MB, 20_000, 1): "400 times",
+        parquet("runs", pa.nulls(2_000_000, pa.int8())): "400 times",
+        parquet("numbers", in_one_row(pa.repeat(1000, 3_000_000))): "16 MB",
+        parquet("structs", in_one_row(pa.repeat({"id": 1}, 300_000))): "16 MB",
+        book("row", f"<row>{CELL * 16_000}</row>", "a" * MB): "row 2: the record is over 16 MB",
+        book("rows", f"<row>{CELL}</row>" * 20_000, "a" * MB): "400 times",
+        book("strings", text="</t></si>" + "<si/>" * MB + "<si><t>"): "400 times",
+        book("cells", f"<row>{'<c/>' * MB}</row>"): "16 MB",
+        book("far", '<row><c r="XFD1"/></row>' * 50_000): "400 times",
+        book("formula", f"<row>{formula.format('a' * MB)}{formula.format('') * 16_000}</row>"): "16 MB",
+        book("deep", "<a>" * MB): "nested",
+        book("entities", prolog=EXPLODING, text="&e6;"): "DOCTYPE",
+        book("sheets", sheets=100): "many sheets share",
+        book("bzip2", method=zipfile.ZIP_BZIP2): "Deflate",
+        saved("twice.xlsx.gz", gzip.compress(stored.read_bytes())): "400 times",
         saved(
             "quoted.csv.gz", gzip.compress(b'title\n"') + gzip.compress(b"a" * MB + b"\n") * 3000
         ): "not closed",
@@ -146,11 +167,16 @@ def test_entities_and_imports_fetch_nothing(records_of, saved, tmp_path):
         include = f'<include xmlns="http://www.w3.org/2001/XInclude" href="{url}" parse="text"/>'
         for path in (linked, saved("e.xml", f"<dc><title>Salt</title>{include}</dc>")):
             assert records_of(path, text="title")[0].title == "Salt"
-        book = workbook_repeating(tmp_path / "f.xlsx", "&x;", 1, 1, prolog.replace(target, url))
+        book = workbook(tmp_path / "f.xlsx", f"<row>{CELL}</row>", "&x;", prolog.replace(target, url))
         with pytest.raises(InputError, match="not a readable"):
             records_of(book, text="title")
         server.shutdown()
     assert asked == []
+
+
+def test_a_false_dimension_and_far_empty_cells_do_no_harm(records_of, tmp_path):
+    path = workbook(tmp_path / "a.xlsx", f'<row>{CELL}<c r="XFD1" s="0"/></row>' * 200)
+    assert [record.title for record in records_of(path, text="title")] == ["a"] * 200
 
 
 def test_parquet_within_the_limits_is_read_whatever_its_types(records_of, tmp_path):
