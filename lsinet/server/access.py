@@ -1,6 +1,7 @@
 """Who may ask what: the checks that come before any request is read."""
 
 import base64
+import re
 import secrets
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from lsinet.errors import ConfigError
 from lsinet.readers.source import MEGABYTE
 
 MAX_BODY, MAX_UPLOAD = 4 * MEGABYTE, 64 * MEGABYTE
@@ -31,6 +33,12 @@ class Access:
     hosts: tuple[str, ...] = ()  # the names of proxies in front of it
     origins: tuple[str, ...] = ()  # other sites whose pages may read
 
+    def __post_init__(self) -> None:
+        """People paste addresses, with a scheme or a path that the headers do not have."""
+        hosts = (_hostname(host.rpartition("://")[2]) for host in self.hosts)
+        object.__setattr__(self, "hosts", tuple(hosts))
+        object.__setattr__(self, "origins", tuple(map(_origin, self.origins)))
+
     @property
     def is_private(self) -> bool:
         """Whether only this machine can reach the server."""
@@ -39,7 +47,7 @@ class Access:
     def check(self, scope: Scope, headers: Headers) -> None:
         """A site can point its own name at loopback, so a server there answers only to names it knows."""
         name = _hostname(headers.get("host", self.host))
-        if _is_loopback(self.host) and not _is_loopback(name) and name not in map(_hostname, self.hosts):
+        if _is_loopback(self.host) and not _is_loopback(name) and name not in self.hosts:
             raise HTTPException(403, "The server does not answer to this name. Start it with --allow-host.")
         if scope["method"] != "GET" and _is_foreign(headers) and headers.get("origin") not in self.origins:
             raise HTTPException(403, "Another site's page may not use this server. See --allow-origin.")
@@ -106,6 +114,13 @@ def _hostname(host: str) -> str:
         return urlsplit(f"//{host}").hostname or ""
     except ValueError:
         return ""
+
+
+def _origin(url: str) -> str:
+    """As a browser writes it."""
+    if not (found := re.match(r"[a-z][a-z+.-]*://[^/?#*]+(?=[/?#]|$)", url.lower())):
+        raise ConfigError(f'--allow-origin takes one site, such as https://example.org, and not "{url}".')
+    return found[0]
 
 
 def _is_loopback(name: str) -> bool:

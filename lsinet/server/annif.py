@@ -110,8 +110,11 @@ def suggest_batch(model: Served, batch: Batch, options: Annotated[Options, Query
 def learn(model: Served, documents: Annotated[list[IndexedDocument], Body(max_length=MAX_LEARN)]) -> None:
     """Keep indexed records as corrections. They are on disk, and count, by the time of the answer."""
     records = [document.record(model) for document in documents]
-    for record, document in zip(records, documents, strict=True):
+    for place, (record, document) in enumerate(zip(records, documents, strict=True)):
         record.targets = model.corrections.spelt(subject.uri for subject in document.subjects)
+        if not (record.targets and record.has_input):  # 204 has no body in which to say what was left out
+            lack = "`text` or `terms`" if record.targets else "`subjects` that may be learnt"
+            raise HTTPException(400, f"body.{place}: the document has no {lack}. Nothing was kept.")
     if records:
         model.learn(records)
 

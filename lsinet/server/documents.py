@@ -12,6 +12,7 @@ from lsinet.records import Record, clean, excerpt
 from lsinet.vocabulary import fold, identifier
 
 MAX_TERMS = 1000
+LONGEST_TITLE = 300  # characters. Titles are shown to every reader, so a whole document must not become one
 _BETWEEN = re.compile(r"[;|\n\t]")
 _phrases: WeakKeyDictionary[Model, dict[tuple[str, ...], str]] = WeakKeyDictionary()
 
@@ -37,7 +38,9 @@ def to_record(model: Model, text: str, terms: Iterable[str], metadata: Mapping[s
     record.text = {field: text for field, text in (texts | {spare: record.text["query"]}).items() if text}
     # The title that a file would give it, so that a decision on the record is recognised there.
     opening = excerpt(record.text.get("text", "")) if fields.are_annifs else ""
-    record.title = record.text.get(fields.title) or clean(given.get(plain(fields.title), "")) or opening
+    as_title = record.text.get(spare, "") if plain(spare) == plain(fields.title) else ""
+    is_title = len(as_title) <= LONGEST_TITLE
+    record.title = clean(given.get(plain(fields.title), "")) or as_title * is_title or opening
     return record
 
 

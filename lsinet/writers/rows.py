@@ -52,7 +52,8 @@ def _row(outcome: Outcome, schema: Schema) -> dict[str, Any]:
     if isinstance(record.source, dict):
         row = {str(name): value for name, value in record.source.items()}
     else:
-        row = {fields.title: record.title, **record.text, **record.terms, fields.target or "": record.targets}
+        title = {} if plain(fields.title) in map(plain, fields.text) else {fields.title: record.title}
+        row = {**title, **record.text, **record.terms, fields.target or "": record.targets}
     if any(is_among(name, rejected, schema) for name in record.targets):
         between = re.escape(schema.reading.between or "") or CELL_SEPARATOR.pattern
         for column in (column for column in row if plain(fields.target) in answers_to(column)):
@@ -91,6 +92,8 @@ def _cells(outcome: Outcome, schema: Schema) -> dict[str, str]:
         note = "reviewed"
     elif outcome.added:
         note = ""
+    elif outcome.indexed and not outcome.record.targets:  # so the row shows no class at all
+        note = "indexed already, by a machine or with an excluded class"
     results = (
         [suggestion.id for suggestion in outcome.added],
         [suggestion.id for suggestion in suggestions],

@@ -210,3 +210,34 @@ def test_the_command_serves_and_an_acknowledged_decision_survives_a_kill(cli, fo
             server.kill()
     assert "example.org/new" in cli("suggest", folder, "--query", "prison reform", "--limit", 1).stdout
     assert "Two models" in cli("serve", folder, folder, ok=False).output
+
+
+@pytest.mark.parametrize("useless", [{"text": "court", "subject": [{"uri": "A"}]}, LESSON[0] | {"text": " "}])
+def test_learning_keeps_every_document_or_none(client, own, useless):
+    answer = client.post(LEARN, json=[*LESSON, useless])
+    assert answer.status_code == 400 and answer.json()["detail"].startswith("body.1: ")
+    assert not own.decisions.read()
+
+
+def test_a_learnt_document_is_not_shown_whole_as_a_title(client):
+    client.post(LEARN, json=[LESSON[0] | {"text": "prison reform " * 30 + "confidential"}])
+    answer = client.post(SUGGEST, data={"text": "prison reform " * 30, "explain": True})
+    assert '"corrected":true' in answer.text and "confidential" not in answer.text
+
+
+def test_a_learnt_title_is_recognised_whatever_the_case_of_its_column(records, train_small, tmp_path):
+    model = train_small(records[:200], tmp_path / "demo", text="Title", target="classes")
+    client_of(tmp_path / "demo").post(LEARN, json=[LESSON[0] | {"document_id": "a"}])
+    assert model.suggest([{"id": "a", "Title": "prison reform"}])[0]["suggestions"][0].get("accepted")
+    table = client_of(tmp_path / "demo").get("/review/demo/decisions").text
+    assert table.startswith("id,Title,classes,lsinet_classes")
+
+
+def test_sites_and_proxies_may_be_given_as_pasted_addresses(folder):
+    client = client_of(folder, hosts=("https://Proxy.example/",), origins=("https://OPAC.example/search",))
+    headers = {"host": "proxy.example", "origin": "https://opac.example"}
+    answer = client.post(SUGGEST, data={"text": "court"}, headers=headers)
+    assert answer.status_code == 200 and answer.headers["access-control-allow-origin"] == headers["origin"]
+    for vague in ("opac.example", "*", "https://*.example"):
+        with pytest.raises(lsinet.LsinetError, match="takes one site"):
+            Access(origins=(vague,))
