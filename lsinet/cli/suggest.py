@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import click
@@ -56,9 +57,14 @@ def suggest(
     if bool(data) == (bool(terms) or query is not None):
         raise click.UsageError("Give either DATA, or --term and --query for one record.")
     from lsinet import readers, writers
+    from lsinet.model.folder import own_files
+    from lsinet.writers.outcome import MORE_LIKELY_RIGHT
 
     out = None if out == "-" else out
-    writers.check_outputs([out, review], [*data, folder])
+    writers.check_outputs([out, review], [*data, *own_files(Path(folder))])
+    enriches = out is not None and not writers.is_json(out)  # JSON holds suggestions, and adds nothing
+    if explain and enriches:
+        raise click.UsageError(f"{out} has no place for reasons. Write .jsonl, or leave out --explain.")
     model = load_model(folder, device)
     records = (
         readers.read(data, model.schema, role="suggest", **reading)
@@ -67,11 +73,16 @@ def suggest(
     )
     if (shortlist := model.classifier.sizes["candidates"]) < min(limit, model.classes.trained):
         click.echo(f"--limit {limit}: this model shortlists {shortlist} classes for a record.", err=True)
+    if (enriches or review) and threshold is not None and threshold < MORE_LIKELY_RIGHT:
+        click.echo(
+            f"--threshold {threshold:g}: records only get classes that score {MORE_LIKELY_RIGHT} or more.",
+            err=True,
+        )
     results = model.results(records, limit, threshold, precision, explain)
     tally = writers.write(
         results if out else _printed(results), model.schema, out, all_records=all_records, review=review
     )
-    if review or (out and not writers.is_json(out)):  # JSON holds suggestions, and adds nothing to records
+    if enriches or review:
         click.echo(tally, err=True)
 
 

@@ -82,7 +82,11 @@ def to_bytes(results: Results, schema: Schema, kind: str) -> bytes:
 
 def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike]) -> None:
     """Refuse outputs that would replace an input, or each other."""
-    named = [Path(path) for path in outputs if path is not None]
+    given = [os.fspath(path) for path in outputs if path is not None]
+    for name in given:
+        if name in ("", "-") or name.endswith(("/", os.sep)):
+            raise ConfigError(f'"{name}" is not a file\'s name. Name the file to write.')
+    named = list(map(Path, given))
     if len({path.resolve() for path in named}) < len(named):
         raise ConfigError("Two outputs name the same file. Give each its own.")
     read = []

@@ -1,5 +1,6 @@
 """From a MARC export to enriched MARC and a crosswalk, by the commands that the manual gives."""
 
+import csv
 import json
 import random
 import re
@@ -90,3 +91,37 @@ def test_a_models_crosswalk(cli, folder):
 def test_a_limit_beyond_the_shortlist_gets_a_notice(cli, model_folder):
     ask = "suggest", model_folder, "--term", "prison reform", "--limit"
     assert "this model shortlists 12 classes" in cli(*ask, 50).stderr and not cli(*ask, 12).stderr
+
+
+def test_a_result_kept_in_the_models_folder_can_be_written_again(cli, folder):
+    for _ in range(2):
+        cli("suggest", folder / "dewey", folder / "catalogue.mrc", "--out", folder / "dewey/result.csv")
+
+
+def test_a_table_says_why_a_record_with_a_machines_class_shows_none(cli, folder):
+    cli("suggest", folder / "dewey", folder / "enriched.mrc", "--out", folder / "enriched.csv")
+    rows = list(csv.DictReader((folder / "enriched.csv").read_text("utf-8").splitlines()))
+    assert rows[0]["lsinet_note"] == "indexed already" and "by a machine" in rows[150]["lsinet_note"]
+
+
+def test_a_threshold_that_cannot_count_gets_a_notice(cli, folder):
+    ask = "suggest", folder / "dewey", folder / "catalogue.mrc", "--threshold"
+    assert "score 0.5 or more" in cli(*ask, 0.2, "--out", folder / "low.csv").stderr
+    assert "or more" not in cli(*ask, 0.5, "--out", folder / "low.csv").stderr + cli(*ask, 0.2).stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("suggest catalogue.mrc dewey", "comes first"),
+        ("suggest dewey catalogue.mrc --review -", "not a file's name"),
+        ("suggest dewey catalogue.mrc --out results/", "not a file's name"),
+        ("suggest dewey catalogue.mrc --explain --out why.csv", "no place for reasons"),
+        ("export dewey --format sssom --out crosswalk.xlsx", "End it in .tsv"),
+    ],
+)
+def test_a_slip_is_named_and_writes_nothing(cli, folder, command, message):
+    before = set(folder.iterdir())
+    with chdir(folder):
+        assert message in cli(*command.split(), ok=False).stderr
+    assert set(folder.iterdir()) == before
