@@ -87,7 +87,7 @@ def test_a_record_with_nothing_known_gets_the_commonest_label():
     [
         (TEXTS, LABELS[1:], "60 records and y has 59"),
         (TEXTS, TOPICS / 7, "whole numbers"),
-        (TEXTS, [None, *LABELS[1:]], "without gaps"),
+        (TEXTS, [None, *LABELS[1:]], "None at position 0.*without gaps"),
         (TEXTS, csr_array(INDICATOR * 2), "only 0 and 1"),
         (np.ones((60, 5)), LABELS, "reduced features"),
         (FRAME[["year"]], LABELS, "terms= or text="),

@@ -137,8 +137,12 @@ class LSINetClassifier(ClassifierMixin, BaseEstimator):
             y = np.asarray(y)[:, 0] if y.shape[1] == 1 else np.asarray(y)
         self._output = "lists" if all(isinstance(item, LISTS) for item in y) else "single"
         lists = list(y) if self._output == "lists" else [[item] for item in y]
-        if any(is_no_label(label) for own in lists for label in own):
-            raise DataError("y must be all labels or all lists of them: text or whole numbers, without gaps.")
+        for place, own in enumerate(lists):
+            for label in filter(is_no_label, own):
+                raise DataError(
+                    f"y holds {label!r} at position {place}. "
+                    "It must be all labels or all lists of them: text or whole numbers, without gaps."
+                )
         binariser = MultiLabelBinarizer(sparse_output=True)
         labels = csr_array(binariser.fit_transform(lists))
         self.classes_ = np.array(binariser.classes_.tolist())
