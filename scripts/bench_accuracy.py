@@ -15,7 +15,7 @@ import numpy as np
 from doc_tables import rewrite
 from scipy.sparse import csr_array
 from sklearn.preprocessing import MultiLabelBinarizer
-from tasks import TASKS, Task, corpora_argument
+from tasks import PLACES, TASKS, Task, corpora_argument
 from timing import alone, once, peak_gigabytes
 
 from lsinet.evaluation import measures
@@ -51,12 +51,12 @@ def run_lsinet(task: Task, corpora: Path) -> Trial:
         train_seconds, model = once(lambda: train(data, out=out, device="cpu", **options))
     gigabytes = peak_gigabytes()
     test = task.records(corpora, "test")
-    suggest_seconds, results = once(lambda: model.suggest(test, peers.PLACES))
+    suggest_seconds, results = once(lambda: model.suggest(test, PLACES))
 
     ids, (_, truth) = label_matrices(task, [{task.target: model.classes.ids}], test)
     numbers, found = (
         {name: number for number, name in enumerate(ids)},
-        np.tile([-1.0, 0, 0], (len(test), peers.PLACES, 1)),
+        np.tile([-1.0, 0, 0], (len(test), PLACES, 1)),
     )
     for row, result in zip(found, results, strict=True):
         for place, one in enumerate(result["suggestions"]):

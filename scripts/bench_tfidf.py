@@ -16,6 +16,7 @@ from doc_tables import rewrite
 from scipy.sparse import hstack
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
+from tasks import corpora_argument
 from timing import timed
 
 from lsinet import readers

@@ -14,9 +14,8 @@ from scipy.sparse import csr_array, hstack
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
-from tasks import Task
+from tasks import PLACES, Task
 
-PLACES = 10
 Records = list[dict[str, Any]]
 Ranker = Callable[[csr_array], tuple[np.ndarray, np.ndarray]]  # classes and scores, records × PLACES
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+PLACES = 10  # suggestions for each record
+
 
 @dataclass(frozen=True)
 class Task:

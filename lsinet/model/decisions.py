@@ -53,10 +53,8 @@ class Standing:
         return max(found, key=lambda decision: decision.number, default=None)
 
     def _same_record(self, record: Identity) -> set[Identity]:
-        alike = (
-            one for mark in record.marks for one in self._marked.get(mark, ()) if record.agrees_with(one)
-        )
-        return {one for one in (record, *alike) if one in self.last}
+        marked = {one for mark in record.marks for one in self._marked.get(mark, ())}
+        return {one for one in (record, *filter(record.agrees_with, marked)) if one in self.last}
 
 
 def for_decisions(schema: Schema) -> Schema:
