@@ -52,6 +52,8 @@ class Database:
 
     def _create(self) -> None:
         """The file appears with its table, so an empty one has lost what it held."""
+        if not self.path.parent.is_dir():  # the lock would make it anew, without its model
+            raise ModelError(f"{self.path.parent} was moved or deleted, so nothing can be kept in it.")
         lock = FileLock(self.path.with_name(".corrections.lock"))
         with lock, closing(sqlite3.connect(":memory:")) as empty:
             if not self.path.exists():

@@ -113,7 +113,7 @@ class Model:
         """One record from loose descriptors and text. A descriptor goes to every field that knows it."""
         schema, record = self.schema, Record("query", text={"query": clean(text)})
         columns = self.vectoriser.tfidf.columns
-        for term in filter(None, map(clean, terms)):
+        for term in filter(None, map(clean, [terms] if isinstance(terms, str) else terms)):
             found = [(field, value) for field in schema.fields.terms for value in schema.resolve(field, term)]
             known = [one for one in found if descriptor_term(schema, *one) in columns or schema.names(*one)]
             for field, value in known or found[:1]:

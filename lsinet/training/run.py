@@ -84,7 +84,7 @@ class Run:
                 key for key, value in identity["settings"].items() if before["settings"].get(key) != value
             ]
             if changed or before["data"] != identity["data"]:
-                what = f"settings ({', '.join(changed)})" if changed else "data"
+                what = f"settings ({', '.join(changed)})" if changed else "data or corrections"
                 raise ModelError(f"The run in {folder} had other {what}. Leave out --resume to start afresh.")
             return
         if resume:

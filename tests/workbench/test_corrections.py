@@ -189,3 +189,14 @@ def test_bad_input_and_bad_databases_get_plain_messages(cli, own, folder, fresh,
     database.write_bytes(b"not a database" * 100)
     with pytest.raises(ModelError, match="damaged"):
         own.learn([fresh[0] | {"classes": "A"}])
+
+
+def test_nothing_is_learnt_into_a_folder_that_was_moved_away(own, folder, records):
+    folder.rename(folder.with_name("moved"))
+    with pytest.raises(lsinet.LsinetError, match="moved or deleted"):
+        own.learn(records[:1])
+    assert not folder.exists()
+
+
+def test_a_query_of_one_descriptor(model):
+    assert model.query("prison reform").terms == {"descriptors": ["prison reform"]}
