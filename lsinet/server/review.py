@@ -1,6 +1,7 @@
 """What the review page asks of the server. The browser keeps the file; only decisions are kept here."""
 
 import math
+from itertools import starmap
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
@@ -155,9 +156,9 @@ def download_decisions(model: Served, format: Literal["csv", "xlsx"] = "csv") ->
 
 
 @router.post("/{project_id}/download")
-def download(model: Served, name: str, format: Format, content: Upload) -> Response:
-    """Give back the file in the body with its classes: a person's where decided, else the model's."""
-    return _download(model, read_upload(model, name, content), format)
+def download(model: Served, name: str, format: Format, content: Upload, fill: bool = False) -> Response:
+    """Give back the file in the body with a person's classes. With `fill`, the rest get the model's."""
+    return _download(model, read_upload(model, name, content), format, fill)
 
 
 @router.post("/{project_id}/search")
@@ -184,8 +185,18 @@ def _certainty(result: Result) -> float:
     return round(best.score * others, 4)
 
 
-def _download(model: Model, records: list[Record], kind: str) -> Response:
+def _download(model: Model, records: list[Record], kind: str, fill: bool = False) -> Response:
     limit = max([10, *(len(decision.record.targets) for decision in model.corrections.decisions)])
-    content = writers.to_bytes(model.results(records, limit), model.schema, kind)
+    results = model.results(records, limit)
+    content = writers.to_bytes(results if fill else starmap(_if_reviewed, results), model.schema, kind)
     headers = {"content-disposition": f'attachment; filename="reviewed.{kind}"'}
     return Response(content, headers=headers, media_type="application/octet-stream")
+
+
+def _if_reviewed(record: Record, result: Result) -> tuple[Record, Result]:
+    """A file for review often holds just the records that the model was unsure of."""
+    if not (result.accepted or result.rejected):
+        result.reason = "not reviewed"
+        for suggestion in result.suggestions:
+            suggestion.assigned = False
+    return record, result

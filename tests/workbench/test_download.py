@@ -28,6 +28,17 @@ def test_a_rejected_class_leaves_the_table(folder):
     assert (decided["lsinet_note"], other["Classes"]) == ("rejected: Law of work", "Law of work")
 
 
+def test_a_record_that_nobody_reviewed_is_classed_only_on_request(folder, fresh):
+    content = f"id,descriptors\na,{';'.join(fresh[0]['descriptors'])}\n"
+    answers = (
+        client_of(folder).post("download", params={"name": "a.csv", "format": "csv", **more}, content=content)
+        for more in ({}, {"fill": True})
+    )
+    left, filled = (next(csv.DictReader(answer.text.splitlines())) for answer in answers)
+    assert (left["lsinet_classes"], left["lsinet_note"]) == ("", "not reviewed")
+    assert filled["lsinet_classes"] and not filled["lsinet_note"]
+
+
 def test_a_rejected_class_leaves_the_marc_record_with_its_883(cli, records, train_small, tmp_path):
     data = [{"title": one["title"], "650a": one["classes"]} for one in records[:100]]
     train_small(data, tmp_path / "demo", text="title", target="650a")

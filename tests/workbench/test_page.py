@@ -89,6 +89,15 @@ def test_from_upload_through_correction_to_download(page, serve, folder, own, fr
     rows = {row["id"]: row for row in csv.DictReader(download.value.path().read_text().splitlines())}
     assert len(rows) == 6 and rows[record["id"]]["lsinet_classes"] == "'" + "; ".join(ticked)
     assert not page.locator("main img").count()
+    assert [id for id, row in rows.items() if row["lsinet_classes"]] == [record["id"]]
+
+    keys.press("d")
+    page.get_by_label("not yet reviewed").check()
+    page.get_by_label("Format").select_option("csv")
+    with page.expect_download() as download:
+        page.get_by_role("dialog").get_by_role("button", name="Download").click()
+    rows = csv.DictReader(download.value.path().read_text().splitlines())
+    assert sum(bool(row["lsinet_classes"]) for row in rows) > 1
 
     page.reload()
     expect(page.get_by_label("Title")).to_be_focused()
