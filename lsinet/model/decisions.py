@@ -113,17 +113,28 @@ class DecisionLog:
         decisions, schema, target = self.read(), self.schema, self.schema.fields.target
         if others := self.file.select(f"SELECT 1 FROM decisions WHERE NOT {_OURS}", target):
             log.warning("%d corrections are for another target. They are kept, and not used.", len(others))
+
+        def keys(names: list[str]) -> set[str]:
+            return {schema.key(target, name) for name in names}
+
         decided = Standing(decisions)
         if decisions:
             log.info("Using the corrections of %d records.", len(decided.last))
         ids, unmet, found = {key.id for key in decided.last}, dict(decided.last), []
+        overruled = []
         for record in records:
             if record.id in ids and (decision := decided.on(Identity.of(record, schema))):
                 unmet.pop(decision.identity, None)
-                rejected = {schema.key(target, name) for name in decision.rejected}
+                rejected = keys(decision.rejected)
                 left = [name for name in record.targets if schema.key(target, name) not in rejected]
-                record = replace(record, targets=decision.record.targets or left)
+                targets = decision.record.targets or left
+                if record.targets and keys(targets) != keys(record.targets):
+                    overruled.append(record.id)
+                record = replace(record, targets=targets)
             found.append(record)
+        if overruled:
+            some = ", ".join(overruled[:5]) + ", …" * (len(overruled) > 5)
+            log.warning("Records whose classes a correction overrules: %d (%s).", len(overruled), some)
         found += [decision.record for decision in unmet.values() if decision.record.targets]
         return found, max((decision.made for decision in decisions), default="")
 

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -89,6 +90,7 @@ def train(
         unlabelled = chosen_background(records, unlabelled, schema, chosen, run.device)
         corpus, teaching = _with_background(records, unlabelled, schema, chosen, run)
         del records, unlabelled
+        _warn_if_unsplit(corpus.vectoriser.classes.ids[: corpus.vectoriser.classes.trained], schema)
         if chosen.reducer == "context":
             corpus.context = context_vectors(
                 context or None,
@@ -121,6 +123,16 @@ def _checked(schema: Schema) -> Schema:
     if target.casefold() in map(str.casefold, (*schema.fields.terms, *schema.fields.text)):
         raise ConfigError(f'"{target}" is both the target and an input: it would only be copied.')
     return schema
+
+
+def _warn_if_unsplit(classes: list[str], schema: Schema) -> None:
+    """A string in JSON is one value, and a comma never splits: "PR; PS" may have become a class."""
+    known, named = set(classes), schema.vocabulary(schema.fields.target).names
+    split = {name: re.split(r"\s*[;|,]+\s*", name) for name in classes if name not in named}
+    joined = [name for name, parts in split.items() if len(parts) > 1 and known.issuperset(parts)]
+    if len(joined) > len(classes) / 10:  # a few are real headings, such as "Paris, France"
+        advice = "If so, name what parts them with --separator."
+        log.warning('%d classes, such as "%s", may each be several. %s', len(joined), joined[0], advice)
 
 
 def _with_background(

@@ -35,3 +35,10 @@ def test_a_namesake_that_differs_in_a_field_is_another_record(train, noted, tmp_
     namesake = noted[0] | {"descriptors": noted[-1]["descriptors"]}
     (result,) = lsinet.load(tmp_path).suggest([namesake])
     assert result["suggestions"] and not any(one.get("accepted") for one in result["suggestions"])
+
+
+def test_training_names_the_records_whose_classes_are_overruled(train, shelf, tmp_path, caplog):
+    data = [record | {"id": f"r{number}"} for number, record in enumerate(shelf)]
+    train(data, out=tmp_path).learn([data[0], data[1] | {"classes": "Oak"}])
+    train(data, out=tmp_path)
+    assert "Records whose classes a correction overrules: 1 (r1)." in caplog.messages

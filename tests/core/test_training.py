@@ -1,6 +1,10 @@
+import copy
+import errno
 import json
+import os
 import shutil
 import signal
+import stat
 
 import pytest
 import torch
@@ -162,6 +166,23 @@ def test_a_missing_gpu_is_an_error(cli, command, small_folder, tmp_path, monkeyp
     for arguments in (command(tmp_path / "m"), ["suggest", small_folder, "--term", "opera"]):
         assert "A GPU was asked for" in cli(*arguments, "--device", "cuda", ok=False).stderr
     assert not (tmp_path / "m").exists()
+
+
+def test_classes_that_were_not_split_are_named(train, shelf, caplog):
+    data = [*shelf, shelf[0] | {"classes": "004; 330"}]
+    assert "004; 330" not in train(data, separator=";").classes.ids and "several" not in caplog.text
+    train(data)
+    assert 'such as "004; 330", may each be several' in caplog.text
+
+
+def test_a_model_is_saved_on_a_drive_that_cannot_sync_a_folder(small, shelf, tmp_path, monkeypatch):
+    def sync(descriptor):
+        if stat.S_ISDIR(os.fstat(descriptor).st_mode):
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    monkeypatch.setattr(os, "fsync", sync)
+    copy.copy(small).save(tmp_path / "m")
+    assert lsinet.load(tmp_path / "m").suggest(shelf[:1]) == small.suggest(shelf[:1])
 
 
 def test_one_record_or_no_usable_term_is_refused(train, shelf):
