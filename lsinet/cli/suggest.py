@@ -64,7 +64,8 @@ def suggest(
     writers.check_outputs([out, review], [*data, *own_files(Path(folder))])
     enriches = out is not None and not writers.is_json(out)  # JSON holds suggestions, and adds nothing
     if explain and enriches:
-        raise click.UsageError(f"{out} has no place for reasons. Write .jsonl, or leave out --explain.")
+        click.echo(f"--explain: {out} has no place for reasons. Write .jsonl to get them.", err=True)
+        explain = False
     model = load_model(folder, device)
     records = (
         readers.read(data, model.schema, role="suggest", **reading)

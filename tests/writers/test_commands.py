@@ -116,7 +116,6 @@ def test_a_threshold_that_cannot_count_gets_a_notice(cli, folder):
         ("suggest catalogue.mrc dewey", "comes first"),
         ("suggest dewey catalogue.mrc --review -", "not a file's name"),
         ("suggest dewey catalogue.mrc --out results/", "not a file's name"),
-        ("suggest dewey catalogue.mrc --explain --out why.csv", "no place for reasons"),
         ("export dewey --format sssom --out crosswalk.xlsx", "End it in .tsv"),
     ],
 )
@@ -125,3 +124,9 @@ def test_a_slip_is_named_and_writes_nothing(cli, folder, command, message):
     with chdir(folder):
         assert message in cli(*command.split(), ok=False).stderr
     assert set(folder.iterdir()) == before
+
+
+def test_a_table_is_written_without_the_reasons_that_it_has_no_place_for(cli, folder, tmp_path):
+    out = tmp_path / "why.csv"
+    said = cli("suggest", folder / "dewey", folder / "catalogue.mrc", "--explain", "--out", out).stderr
+    assert "no place for reasons" in said and "lsinet_classes" in out.read_text()
