@@ -112,7 +112,13 @@ def test_a_bad_table_is_refused(quick_train, tmp_path, content, message):
 @pytest.mark.parametrize("reducer", ["autoencoder", "context"])
 def test_identical_records_of_one_class_give_sound_scores(quick_train, reducer):
     same = [{"id": str(n), "descriptors": ["hops"], "classes": "farming"} for n in range(5)]
-    settings = {"reducer": reducer, "search.cosimir": True, "search.steps": 5, "held_out.share": 0.5}
+    settings = {
+        "reducer": reducer,
+        "features.idf_offset": 1,
+        "search.cosimir": True,
+        "search.steps": 5,
+        "held_out.share": 0.5,
+    }
     model = quick_train(same, settings)
     assert 0 < model.suggest(same[:1])[0]["suggestions"][0]["score"] <= 1
     assert [hit["id"] for hit in search(model, like="1", method="cosimir")] == ["0", "2", "3", "4"]
