@@ -11,7 +11,7 @@ demo: install
 	"$(BIN)/lsinet" demo
 
 test: lint
-	PATH="$(BIN):$$PATH" "$(BIN)/pytest"
+	PATH="$(BIN):$$PATH" "$(BIN)/pytest" --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/.installed-dev
 	"$(BIN)/ruff" check .
