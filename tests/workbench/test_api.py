@@ -7,6 +7,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Barrier
 
 import jsonschema
 import pytest
@@ -188,12 +189,15 @@ def test_a_retrained_model_is_picked_up_under_load(serve, folder, by_uri):
         answers = []
         while not (answers and answers[-1].startswith("http")) and time.monotonic() < deadline:
             answers.append(requests.post(url, {"text": "prison reform"}).json()["results"][0]["uri"])
+            if len(answers) == 1:
+                all_answered.wait()
         return answers
 
-    new = lsinet.load(by_uri)
+    new, all_answered = lsinet.load(by_uri), Barrier(17, timeout=30)
     (folder / "model.json").write_text("damaged")
     with ThreadPoolExecutor(16) as pool:
         clients = pool.map(ask_until_new, range(16))
+        all_answered.wait()
         time.sleep(0.6)
         new.save(folder)
         assert all(not seen[0].startswith("http") and seen[-1].startswith("http") for seen in clients)
