@@ -103,9 +103,9 @@ class DecisionLog:
     def copy_from(self, other: "DecisionLog") -> None:
         """Not what a later decision here overrules: added after that one, it would stand in its place."""
         here, there = ({(one.made, one.identity): one for one in each.read()} for each in (self, other))
-        own = {identity: made for made, identity in here if (made, identity) not in there}
-        missing = (one for key, one in there.items() if key not in here)
-        if newer := [one for one in missing if one.made > own.get(one.identity, "")]:
+        own = Standing(one for key, one in here.items() if key not in there)
+        missing = ((one, own.on(one.identity)) for key, one in there.items() if key not in here)
+        if newer := [one for one, rival in missing if not rival or one.made > rival.made]:
             self.add(newer)
 
     def applied_to(self, records: Iterable[Record]) -> tuple[list[Record], str]:

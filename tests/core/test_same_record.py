@@ -42,3 +42,11 @@ def test_training_names_the_records_whose_classes_are_overruled(train, shelf, tm
     train(data, out=tmp_path).learn([data[0], data[1] | {"classes": "Oak"}])
     train(data, out=tmp_path)
     assert "Records whose classes a correction overrules: 1 (r1)." in caplog.messages
+
+
+def test_a_save_puts_no_older_decision_over_a_newer_one_made_with_other_fields(train, noted, tmp_path):
+    here, there = train(noted, out=tmp_path / "a", **NARROW), train(noted, out=tmp_path / "b", **WIDE)
+    here.learn([noted[0] | {"classes": "Oak"}])
+    there.learn([noted[0] | {"classes": "Elm"}])
+    here.save(tmp_path / "b")
+    assert assigned(lsinet.load(tmp_path / "b"), noted[0]) == ["Elm"]
