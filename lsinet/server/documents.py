@@ -39,8 +39,9 @@ def to_record(model: Model, text: str, terms: Iterable[str], metadata: Mapping[s
     # The title that a file would give it, so that a decision on the record is recognised there.
     opening = excerpt(record.text.get("text", "")) if fields.are_annifs else ""
     as_title = record.text.get(spare, "") if plain(spare) == plain(fields.title) else ""
-    is_title = len(as_title) <= LONGEST_TITLE
-    record.title = clean(given.get(plain(fields.title), "")) or as_title * is_title or opening
+    if len(as_title) > LONGEST_TITLE:
+        as_title = ""
+    record.title = clean(given.get(plain(fields.title), "")) or as_title or opening
     return record
 
 

@@ -75,18 +75,15 @@ class Corpus:
             vectoriser, store, vectoriser.inputs(tokens, own), terms[count:unnamed], terms[unnamed:], named
         )
 
-    def as_if_new(self, rows: np.ndarray, examples: np.ndarray) -> Inputs:
+    def as_if_new(self, rows: np.ndarray, frequencies: np.ndarray) -> Inputs:
         """Records without the terms that the model would lack without them, as it does a new record's.
 
-        `examples` counts the records and names that have each term.
+        `frequencies` counts the records, names and pieces of background that have each term.
         """
         inputs, kinds = self.inputs[rows], self.vectoriser.tfidf.kinds
-        terms, records = (
-            inputs.terms,
-            examples + np.bincount(self.background.indices, minlength=len(examples)),
-        )
+        terms = inputs.terms
         own = np.zeros(terms.shape[1], bool)
-        own[: len(kinds)] = records[: len(kinds)] <= 1 + (kinds == KINDS.index(PAIR))
+        own[: len(kinds)] = frequencies[: len(kinds)] <= 1 + (kinds == KINDS.index(PAIR))
         columns = np.where(own.take(terms.indices), -1, terms.indices)
         terms = matrix(columns, terms.indptr, terms.shape[1], terms.data)
         weighted = terms.indices < len(kinds)  # the rest are an encoder's

@@ -36,6 +36,7 @@ def fit(corpus: Corpus, config: Config, run: Run, teaching: SelfTraining | None)
     lsi, examples = fit_lsi(corpus, config, run), Examples.of(corpus, run.device)
     heads = Heads(corpus, examples, config, teaching)
     frequencies = examples.terms.columns.bincount(minlength=terms).cpu().numpy()
+    frequencies += np.bincount(corpus.background.indices, minlength=terms)
 
     sets, found, shares = held_out_sets(store.works, config.held_out, run.seed), [], []
     for number, held in enumerate(sets, 1):
