@@ -51,7 +51,7 @@ def one_record(corpora: Path, environment: Path, name: str, place: Path) -> list
 def main(corpora: str, environment: str, *names: str) -> None:
     compileall.compile_dir(Path(lsinet.__file__).parent, quiet=1)  # as pip has done for Annif
     annif, table = Path(environment).absolute(), [["Command", "lsinet, s", "Annif, s", "Ratio"]]
-    for name in names or ("eurlex", "tib-bk"):
+    for name in names or ("eurlex", "tib-bk", "titles-gnd"):
         with TemporaryDirectory() as place:
             table.append(one_record(Path(corpora), annif, name, Path(place)))
     table.append(compared("`--help`", [[LSINET, "--help"], [annif / "bin/annif", "--help"]], Path()))
